@@ -1,0 +1,1 @@
+"""Clients of the socket: cnmctl and the web page."""

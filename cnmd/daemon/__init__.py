@@ -1,0 +1,1 @@
+"""The process that owns the robot: wiring, socket and systemd."""

@@ -1,0 +1,1 @@
+"""Inverse models: from a state and a nearby state to the move between them."""

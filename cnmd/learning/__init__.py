@@ -1,0 +1,1 @@
+"""Gathering samples, estimating their poses and fitting the map to them."""

@@ -1,0 +1,1 @@
+"""Finding the state that explains the sensations."""

@@ -1,0 +1,1 @@
+"""From a goal to the next move."""

@@ -1,0 +1,1 @@
+"""The predictive map: the topological mapping T and the descriptive mapping D."""

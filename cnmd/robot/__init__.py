@@ -1,0 +1,1 @@
+"""The robot as the rest sees it: profile, serial link and guard."""
