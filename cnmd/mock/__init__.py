@@ -1,1 +1,6 @@
-"""A simulated robot on a pty. Nothing above the daemon's wiring may read it."""
+"""A simulated robot: floors, sonar and wheels, and a console for them on a pty."""
+
+from cnmd.mock.floors import flat, hall, office, room, symmetric_room
+from cnmd.mock.world import World
+
+__all__ = ["World", "flat", "hall", "office", "room", "symmetric_room"]

@@ -1,0 +1,260 @@
+"""A robot on a floor, with the truth about both. It can be driven in place of a real one."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cnmd.faults import BadInput
+from cnmd.mock.building import Box, Building
+from cnmd.mock.ground import Ground
+from cnmd.mock.physics import Physics
+from cnmd.plan import OCCUPIED, FloorPlan
+from cnmd.robot.profile import Profile
+from cnmd.robot.protocol import Motion, Scan
+from cnmd.space import Move, Vector, compose, wrap
+
+SLICE_M = 0.005
+"""No point of the body moves farther than this between two tests for contact."""
+SQUEEZE_M = 0.05
+"""Random poses avoid places whose only way in leaves less than this on each side."""
+NOBODY = np.zeros((0, 3))
+
+
+class Patch(NamedTuple):
+    """A round piece of carpet or slope."""
+
+    x: float
+    y: float
+    radius: float
+    drive_scale: float = 1.0
+    turn_scale: float = 1.0
+    slide: tuple[float, float] = (0.0, 0.0)
+    """Metres slid downhill, along x and y, for each metre driven."""
+
+
+class World:
+    def __init__(
+        self, plan: FloorPlan, profile: Profile, seed: int = 0, physics: Physics | None = None
+    ) -> None:
+        drawing, self._rng = np.random.default_rng([seed, 1]).spawn(2)
+        self.profile = profile
+        self.physics = physics or Physics.drawn(drawing)
+        self.ground = Ground(plan, self.physics, drawing)
+        self.pose = self.random_pose(drawing)
+        self.time = 0.0
+        self.scans = 0
+        self.collisions = 0
+        self.travelled = 0.0
+        self.bumped = False
+        """Whether the last turn or drive ended against something."""
+        self.wear = 0.0
+        """The share of each turn and drive that worn treads lose."""
+        self.patches: list[Patch] = []
+        self.crowd = 0.0
+        """The share of beams that passers-by cut short. They keep out of the robot's way."""
+        self.stuck: dict[int, float] = {}
+        """The reading of each sonar that is stuck."""
+        self.stalled: str | None = None
+        """The wheel that does not turn: "left", "right" or "both"."""
+        self._unblocked = plan
+        self._shut: set[int] = set()
+        self._people: list[tuple[float, float, float, float]] = []
+
+    @property
+    def plan(self) -> FloorPlan:
+        return self.ground.plan
+
+    # The robot
+
+    def scan(self) -> Scan:
+        self.time += self.profile.body.scan_time
+        self.scans += 1
+        sonar = self.profile.ring
+        # Noise can bring an echo from just out of range into it.
+        echoes = self._echoes(self.pose, 1.05 * sonar.max_range, self._standing())
+        ranges = self.physics.measured(self._crowded(echoes), sonar, self._rng)
+        for index, reading in self.stuck.items():
+            ranges[index] = reading
+        commands = self.profile.commands
+        low_range = self.low_range() if commands.low_sonar else math.inf
+        return Scan(ranges, self.bumped and commands.bumper is not None, low_range)
+
+    def move(self, move: Move) -> Motion:
+        sent = self.profile.rounded(move)
+        if sent.turn:
+            self.turn(sent.turn)
+        if sent.forward:
+            self.drive(sent.forward)
+        return Motion(sent.step)
+
+    def wait(self, seconds: float) -> None:
+        self.time += seconds
+
+    def turn(self, radians: float) -> Vector:
+        """Returns how far the left and right wheel got, as shares of what was asked."""
+        self.time += self.profile.body.duration(Move(turn=radians))
+        scale = self.physics.turn_scale * self._grip()
+        scale *= math.prod(patch.turn_scale for patch in self._patches_at(self.pose))
+        return self._roll(0.0, radians * scale)
+
+    def drive(self, metres: float) -> Vector:
+        """Returns how far the left and right wheel got, as shares of what was asked."""
+        self.time += self.profile.body.duration(Move(forward=metres))
+        patches = self._patches_at(compose(self.pose, Move(forward=metres / 2).step))
+        scale = self.physics.drive_scale * self._grip()
+        scale *= math.prod(patch.drive_scale for patch in patches)
+        drift = self.physics.drift + self.physics.drift_noise * self._rng.standard_normal()
+        slide = abs(metres) * np.sum([(0.0, 0.0), *(patch.slide for patch in patches)], axis=0)
+        return self._roll(metres * scale, metres * drift, slide)
+
+    def low_range(self) -> float:
+        """What a sonar at the front of the base reads."""
+        body = self.profile.body
+        nose = np.array([[body.length / 2 if body.length else body.radius, 0, 0]])
+        reach = self.profile.ring.max_range
+        return float(self.ground.echoes(compose(self.pose, nose), reach, self._standing())[0])
+
+    def _grip(self) -> float:
+        return (1 - self.wear) * (1 + self.physics.wheel_noise * self._rng.standard_normal())
+
+    def _patches_at(self, pose: Vector) -> list[Patch]:
+        return [patch for patch in self.patches if math.dist(patch[:2], pose[:2]) < patch.radius]
+
+    def _roll(self, metres: float, radians: float, slide: ArrayLike = (0, 0)) -> Vector:
+        """Follow an arc until it ends or the body touches something."""
+        body = self.profile.body
+        turning = np.array([self.stalled not in (side, "both") for side in ("left", "right")])
+        if self.stalled:
+            half_base = 0.7 * body.radius
+            left, right = turning * (metres + np.array([-1, 1]) * radians * half_base)
+            metres, radians = (left + right) / 2, (right - left) / (2 * half_base)
+        slices = 1 + math.ceil((abs(metres) + abs(radians) * body.radius) / SLICE_M)
+        shares = np.linspace(0, 1, slices)
+        turns = radians * shares
+        chords = metres * shares * np.sinc(turns / math.tau)
+        steps = np.column_stack([chords * np.cos(turns / 2), chords * np.sin(turns / 2), turns])
+        way = compose(self.pose, steps)
+        way[:, :2] += np.outer(shares, np.asarray(slide))
+        reached = self.ground.free_run(way, body, self._standing())
+        self.bumped = reached < slices
+        self.collisions += self.bumped
+        self.pose = way[reached - 1].copy()
+        self.travelled += float(abs(metres) * shares[reached - 1])
+        return np.asarray(turning * shares[reached - 1])
+
+    def _echoes(self, pose: Vector, reach: float, people: Vector) -> Vector:
+        return self.ground.echoes(compose(pose, self.profile.ring.mounts), reach, people)
+
+    def _crowded(self, echoes: Vector) -> Vector:
+        """Each passer-by cuts short two or three neighbouring beams."""
+        if not self.crowd:
+            return echoes
+        sonar, rng = self.profile.ring, self._rng
+        around = np.argsort(sonar.bearings)
+        nearest = self.profile.body.radius + 0.15
+        blocked = np.zeros(len(echoes), bool)
+        wanted = min(rng.binomial(len(echoes), self.crowd), np.count_nonzero(echoes > nearest))
+        while (left := wanted - np.count_nonzero(blocked)) > 0:
+            first = rng.integers(len(echoes))
+            beams = around.take(first + np.arange(min(rng.integers(2, 4), left)), mode="wrap")
+            beams = beams[~blocked[beams] & (echoes[beams] > nearest)]
+            if len(beams):
+                farthest = max(nearest, min(echoes[beams].min(), sonar.max_range))
+                echoes[beams] = rng.uniform(nearest, farthest)
+                blocked[beams] = True
+        return echoes
+
+    def _standing(self) -> Vector:
+        self._people = [person for person in self._people if person[3] > self.time]
+        return np.array([person[:3] for person in self._people]) if self._people else NOBODY
+
+    # The truth
+
+    def expected(self, pose: Vector | None = None) -> Vector:
+        """The sensation at `pose`, or here, with no noise, ghosts or people."""
+        sonar = self.profile.ring
+        echoes = self._echoes(self.pose if pose is None else pose, sonar.max_range, NOBODY)
+        return np.maximum(echoes, sonar.min_range)
+
+    def clearance(self, xy: Vector) -> Vector:
+        """The distance from a point, or from each of several, to the nearest solid thing."""
+        return self.ground.clearance(xy)
+
+    def reachable(self, radius: float | None = None) -> NDArray[np.bool_]:
+        """The plan's cells in which the robot's centre can be, on the largest connected floor."""
+        return self.ground.reachable(self.profile.body.radius if radius is None else radius)
+
+    def points(self, mask: NDArray[np.bool_]) -> Vector:
+        """The x and y of the marked cells of the plan."""
+        return self.ground.centres(np.flatnonzero(mask))
+
+    def random_pose(self, rng: np.random.Generator, margin: float = 0.15) -> Vector:
+        """A reachable pose with `margin` between the body's circle and anything else."""
+        radius = self.profile.body.radius
+        connected = self.reachable(radius + min(margin, SQUEEZE_M))
+        cells = np.flatnonzero(connected & self.ground.roomy(radius + margin))
+        if not len(cells):
+            raise BadInput(
+                f"The mock's floor has no room for a robot of radius {radius} m. "
+                "Check the plan's resolution and thresholds, and body.radius in the profile."
+            )
+        return np.append(self.ground.centres(rng.choice(cells, 1)), rng.uniform(-math.pi, math.pi))
+
+    # What the world does to the robot
+
+    def carry(self, pose: ArrayLike) -> None:
+        x, y, heading = np.asarray(pose, float)
+        self.pose = np.array([x, y, wrap(heading)])
+        self.bumped = False
+
+    def lay_patches(self, rng: np.random.Generator, count: int = 4) -> None:
+        """Carpets, which shorten drives and turns, and slopes, alternately."""
+        for index in range(count):
+            x, y, downhill = self.random_pose(rng).tolist()
+            patch = Patch(x, y, rng.uniform(1.0, 2.0))
+            if index % 2:
+                slide = rng.uniform(0.05, 0.12)
+                patch = patch._replace(
+                    slide=(slide * math.cos(downhill), slide * math.sin(downhill))
+                )
+            else:
+                drive_scale, turn_scale = rng.uniform(0.8, 0.92, 2).tolist()
+                patch = patch._replace(drive_scale=drive_scale, turn_scale=turn_scale)
+            self.patches.append(patch)
+
+    def stand(self, xy: ArrayLike, seconds: float = math.inf, radius: float = 0.2) -> None:
+        """Have a person stand at `xy` for so much robot time."""
+        x, y = np.asarray(xy, float)[:2]
+        self._people.append((x, y, radius, self.time + seconds))
+
+    def dismiss(self) -> None:
+        self._people = []
+
+    def move_furniture(self, share: float, rng: np.random.Generator) -> None:
+        x, y, _ = self.pose.tolist()
+        self._unblocked = self._building().rearranged(share, rng, spare=Box(x, y, x, y))
+        self._relay()
+
+    def shut(self, door: int) -> None:
+        """Shut `plan.doors[door]`."""
+        self._shut.add(door)
+        self._relay()
+
+    def open(self, door: int) -> None:
+        self._shut.discard(door)
+        self._relay()
+
+    def _building(self) -> Building:
+        if not isinstance(self._unblocked, Building):
+            raise BadInput("Only a generated floor has doors and furniture that can move.")
+        return self._unblocked
+
+    def _relay(self) -> None:
+        building = self._building()
+        cells = building.cells.copy()
+        for door in self._shut:
+            cells[building.doors[door].cells] = OCCUPIED
+        self.ground.lay(replace(building, cells=cells))
