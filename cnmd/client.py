@@ -1,0 +1,238 @@
+"""A client of the daemon's socket, which needs only the standard library.
+
+with Client() as robot:
+    robot.learn()
+    print(robot.goto_place("kitchen")["pose"])
+"""
+
+import json
+import socket
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NotRequired, Self, TypedDict, cast
+
+from cnmd.faults import BadInput, Fault
+from cnmd.folders import socket_paths
+
+Json = dict[str, Any]
+
+LONGEST_LINE_BYTES = 8 << 20
+"""Of a request. The largest route that is read still fits, once escaped."""
+
+ANSWER_S = 10.0
+"""The daemon answers `status` and `stop` without waiting on anything, so by now it has hung."""
+
+
+class Pose(TypedDict):
+    x: float
+    y: float
+    heading: float
+
+
+class Problem(TypedDict):
+    kind: str
+    message: str
+
+
+class Status(TypedDict):
+    """The keys that are not required come with `ready`, once the map is loaded."""
+
+    state: str
+    oriented: bool
+    pose: Pose | None
+    methods: dict[str, str]
+    port: str
+    mock: bool
+    connected: bool
+    ready: bool
+    fault: Problem | None
+    map_name: str | None
+    robot: Json
+    n: NotRequired[int]
+    spread: NotRequired[float | None]
+    fit: NotRequired[float | None]
+    hypotheses: NotRequired[list[list[float]]]
+    sensed: NotRequired[list[float | None] | None]
+    predicted: NotRequired[list[float | None] | None]
+    path: NotRequired[list[list[float]]]
+    progress: NotRequired[Json]
+    map: NotRequired[Json | None]
+    recording: NotRequired[Any]
+
+
+class Learned(TypedDict):
+    steps: int
+    complete: bool
+
+
+class Sensed(TypedDict):
+    ranges: list[float | None]
+    text: str
+
+
+class Moved(TypedDict):
+    pose: Pose | None
+
+
+class Oriented(Moved):
+    steps: int
+
+
+class Arrived(Moved):
+    arrived: bool
+
+
+OnProgress = Callable[[Status], None] | None
+
+
+class NoDaemon(Fault):
+    exit_status = 3
+
+    def __init__(self, message: str) -> None:
+        super().__init__("no_daemon", message)
+
+
+class Refused(Fault):
+    """The daemon's answer to a request that failed. `details` holds what else it said."""
+
+    def __init__(self, error: Json) -> None:
+        self.details: Json = dict(error["data"])
+        super().__init__(self.details.pop("kind"), error["message"])
+        if self.kind == "bad_input":
+            self.exit_status = BadInput.exit_status
+
+
+class Client:
+    """One connection, for one thread. Closing it stops the job that it started."""
+
+    def __init__(self, path: Path | str | None = None) -> None:
+        self.path, self._socket = _connect(socket_paths(path))
+        self._lines = self._socket.makefile("rb")
+        self._last_id = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._lines.close()
+        self._socket.close()
+
+    def call(self, method: str, on_progress: OnProgress = None, **params: Any) -> Json:
+        """Any method of docs/socket.md. A job's call returns when the job has ended."""
+        self._send(method, params)
+        while True:
+            message = self._receive()
+            if message.get("method") == "progress" and on_progress:
+                on_progress(message["params"])
+            elif "error" in message and message["id"] in (self._last_id, None):
+                raise Refused(message["error"])
+            elif message.get("id") == self._last_id:
+                return cast(Json, message["result"])
+
+    def events(self) -> Iterator[Json]:
+        """The status now, then every event, for as long as the daemon runs."""
+        yield {"type": "status", "status": self.call("subscribe")}
+        while True:
+            message = self._receive()
+            if message.get("method") == "event":
+                yield message["params"]
+
+    def status(self) -> Status:
+        return cast(Status, self.call("status"))
+
+    def stop(self) -> Json:
+        return self.call("stop")
+
+    def learn(
+        self,
+        steps: int | None = None,
+        area: float | None = None,
+        seconds: float | None = None,
+        on_progress: OnProgress = None,
+    ) -> Learned:
+        return cast(
+            Learned, self.call("learn", on_progress, steps=steps, area=area, seconds=seconds)
+        )
+
+    def sense(self) -> Sensed:
+        return cast(Sensed, self.call("sense"))
+
+    def move(
+        self, *, forward: float = 0.0, turn: float = 0.0, on_progress: OnProgress = None
+    ) -> Moved:
+        """Turn left by `turn` radians, then drive `forward` metres."""
+        return cast(Moved, self.call("move", on_progress, forward=forward, turn=turn))
+
+    def orient(self, on_progress: OnProgress = None) -> Oriented:
+        return cast(Oriented, self.call("orient", on_progress))
+
+    def goto_sensation(
+        self,
+        route: str | None = None,
+        *,
+        text: str | None = None,
+        source: str = "route",
+        reverse: bool = False,
+        laps: int = 1,
+        resume: bool = False,
+        on_progress: OnProgress = None,
+    ) -> Arrived:
+        """Follow the stored `route`, or the `text` of a route file that errors call `source`."""
+        goal = {"route": route, "text": text, "source": source}
+        manner = {"reverse": reverse, "laps": laps, "resume": resume}
+        return cast(Arrived, self.call("goto.sensation", on_progress, **goal, **manner))
+
+    def goto_place(self, name: str, on_progress: OnProgress = None) -> Arrived:
+        return cast(Arrived, self.call("goto.place", on_progress, name=name))
+
+    def goto_pose(
+        self, x: float, y: float, heading: float | None = None, on_progress: OnProgress = None
+    ) -> Arrived:
+        return cast(Arrived, self.call("goto.pose", on_progress, x=x, y=y, heading=heading))
+
+    def _send(self, method: str, params: Json) -> None:
+        self._last_id += 1
+        request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
+        try:
+            line = json.dumps(request, allow_nan=False).encode() + b"\n"
+        except ValueError:
+            raise BadInput(f"{method}: nan and inf are refused. Give a finite number.") from None
+        if len(line) > LONGEST_LINE_BYTES:
+            raise BadInput(f"{method}: over {LONGEST_LINE_BYTES >> 20} MB. Send a smaller file.")
+        self._socket.settimeout(ANSWER_S if method in ("status", "stop") else None)
+        try:
+            self._socket.sendall(line)
+        except OSError as error:
+            raise self._gone(str(error)) from error
+
+    def _receive(self) -> Json:
+        try:
+            line = self._lines.readline()
+        except OSError as error:
+            raise self._gone(str(error)) from error
+        if not line.endswith(b"\n"):
+            raise self._gone("it closed the connection")
+        return cast(Json, json.loads(line))
+
+    def _gone(self, cause: str) -> NoDaemon:
+        return NoDaemon(f"The daemon at {self.path} did not answer: {cause}. See its log.")
+
+
+def _connect(paths: list[Path]) -> tuple[Path, socket.socket]:
+    tried = []
+    remedy = "Start cnmd, or name its socket with --socket or CNMD_SOCKET."
+    for path in paths:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.connect(str(path))
+        except OSError as error:
+            connection.close()
+            tried.append(f"{path} ({error.strerror or error})")
+            if isinstance(error, PermissionError):
+                remedy = "Join the daemon's group (sudo adduser $USER cnmd) and log in again."
+        else:
+            return path, connection
+    raise NoDaemon(f"No daemon answers at {' or '.join(tried)}. {remedy}")
