@@ -86,3 +86,11 @@ def write_durably(path: Path, data: bytes) -> None:
             with suppress(OSError):
                 draft.unlink()
         sync_folder(target.parent)
+
+
+def check_version(source: object, found: int, known: int) -> None:
+    if found > known:
+        raise BadInput(
+            f"{source}: format version {found} is newer than this release reads ({known}). "
+            "Upgrade cnmd."
+        )

@@ -1,0 +1,68 @@
+"""A learned map on disk: a NumPy `.npz` whose zip comment holds a version and a checksum."""
+
+import io
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from cnmd.faults import BadInput, Fault
+from cnmd.files.disk import check_version, read_bytes, write_durably
+from cnmd.space import Arrays
+
+VERSION = 1
+MAX_BYTES = 500_000_000
+
+_TRAILER = re.compile(rb"cnmd-map (\d{1,4}) crc32 ([0-9a-f]{8})\Z")
+_CHECKSUM_BYTES = 8
+
+
+class Damaged(BadInput):
+    """A file whose bytes are not the ones that were written."""
+
+
+def encode_map(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    # Left uncompressed, since the robot waits for a save every few scans while it learns.
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                np.save(member, array, allow_pickle=False)
+        archive.comment = b"cnmd-map %d crc32 00000000" % VERSION
+    with buffer.getbuffer() as view:
+        if len(view) > MAX_BYTES:
+            raise Fault("storage", f"The map is past the limit of {MAX_BYTES / 1e6:g} MB.")
+        view[-_CHECKSUM_BYTES:] = b"%08x" % zlib.crc32(view[:-_CHECKSUM_BYTES])
+    return buffer.getvalue()
+
+
+def decode_map(data: bytes, source: object) -> Arrays:
+    damaged = Damaged(
+        f"{source}: not a cnmd map, or a damaged one. Use a file that `cnmctl log learn` wrote."
+    )
+    trailer = _TRAILER.search(data[-64:])
+    if not trailer or int(trailer[2], 16) != zlib.crc32(memoryview(data)[:-_CHECKSUM_BYTES]):
+        raise damaged
+    check_version(source, int(trailer[1]), VERSION)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise damaged
+            return {
+                name.removesuffix(".npy"): np.lib.format.read_array(
+                    archive.open(name), allow_pickle=False
+                )
+                for name in archive.namelist()
+            }
+    except (zipfile.BadZipFile, ValueError, MemoryError) as error:
+        raise damaged from error
+
+
+def write_map(path: Path | str, arrays: Arrays) -> None:
+    write_durably(Path(path), encode_map(arrays))
+
+
+def read_map(path: Path | str) -> Arrays:
+    return decode_map(read_bytes(Path(path), MAX_BYTES), path)

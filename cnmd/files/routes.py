@@ -1,0 +1,198 @@
+"""Routes as YAML, recorded or typed by hand."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+import yaml
+from pydantic import BeforeValidator, Field
+
+from cnmd.files.disk import check_version
+from cnmd.files.document import Document, Place, Tree
+from cnmd.route import Route
+from cnmd.sonar import Sonar
+from cnmd.space import Vector, wrap
+
+VERSION = 1
+DIRECTIONS_DEG = {"ahead": 0.0, "left": 90.0, "behind": 180.0, "right": -90.0}
+LOOSE_BEARING = math.radians(15)
+"""A direction typed by hand means the nearest sonar, if one is this near or its cone covers it."""
+SAME_BEARING = math.radians(1)
+RANGE_SLACK = 1.1
+"""Noise can carry a reading a little past the sonar's reach; more than this is a wrong unit."""
+
+
+def _far_as_null(value: Any) -> Any:
+    return None if isinstance(value, str) and value.strip().lower() == "far" else value
+
+
+def _stated(value: Any) -> Any:
+    if value is None:
+        raise ValueError("no value. Give metres, or `far`")
+    return _far_as_null(value)
+
+
+_Metres = Annotated[float, Field(ge=0)] | None
+_Reading = Annotated[_Metres, BeforeValidator(_far_as_null)]
+_Distance = Annotated[_Metres, BeforeValidator(_stated)]
+
+
+class _Sensation(Document):
+    ranges: list[_Reading] | None = None
+    ahead: _Distance = None
+    left: _Distance = None
+    right: _Distance = None
+    behind: _Distance = None
+    at_deg: dict[str, _Distance] = Field(default_factory=dict)
+    step: Annotated[list[float], Field(min_length=3, max_length=3)] | None = None
+    state: Annotated[list[float], Field(min_length=1)] | None = None
+
+
+class _Route(Document):
+    version: int = VERSION
+    name: Annotated[str, Field(max_length=200)] | None = None
+    map_id: str | None = None
+    bearings_deg: Annotated[list[float], Field(min_length=1)] | None = None
+    sensations: Annotated[list[_Sensation], Field(min_length=1)]
+
+
+def parse_route(text: str, sonar: Sonar, source: str = "route") -> Route:
+    tree = Tree(text, source)
+    # Before the keys are checked, since a later version may have others.
+    version = str(tree.data.get("version")) if isinstance(tree.data, dict) else ""
+    if version.isdecimal():
+        check_version(source, int(version[:9]), VERSION)
+    route = tree.validate(_Route)
+    columns = _columns(tree, route.bearings_deg, sonar)
+    count = len(route.bearings_deg or sonar)
+    sensations = np.empty((len(route.sensations), len(sonar)))
+    for index, sensation in enumerate(route.sensations):
+        place = ("sensations", index)
+        if sensation.ranges is None:
+            sensations[index] = _described(tree, place, sensation, sonar)
+            continue
+        if sensation.model_fields_set & {*DIRECTIONS_DEG, "at_deg"}:
+            raise tree.refuse(place, "has both `ranges` and directions. Keep one or the other.")
+        if len(sensation.ranges) != count:
+            raise tree.refuse(
+                (*place, "ranges"),
+                f"{len(sensation.ranges)} ranges for {count} bearings. Give one a bearing, "
+                "with null for no echo and a point for decimals.",
+            )
+        ranges = [
+            _range(tree, (*place, "ranges", column), metres, sonar)
+            for column, metres in enumerate(sensation.ranges)
+        ]
+        sensations[index] = np.array([*ranges, math.nan])[columns]
+    states = _stacked(tree, "state", [each.state for each in route.sensations])
+    if states is not None and route.map_id is None:
+        raise tree.refuse(("sensations", 0, "state"), "states need the `map_id` of their map.")
+    steps = _stacked(tree, "step", [each.step for each in route.sensations])
+    return Route(sensations, route.name, steps, states, route.map_id)
+
+
+def _columns(tree: Tree, recorded_deg: list[float] | None, sonar: Sonar) -> list[int]:
+    """For each sonar, the recorded range that was taken at its bearing, or -1."""
+    if recorded_deg is None:
+        return list(range(len(sonar)))
+    columns: list[int] = []
+    for bearing in sonar.bearings:
+        same = np.flatnonzero(abs(wrap(np.radians(recorded_deg) - bearing)) < SAME_BEARING)
+        columns.append(next((int(column) for column in same if column not in columns), -1))
+    if 2 * columns.count(-1) > len(columns):
+        raise tree.refuse(
+            ("bearings_deg",),
+            f"recorded with other sonars: {columns.count(-1)} of this robot's {len(columns)} "
+            "bearings are missing. Record it again on this robot.",
+        )
+    return columns
+
+
+def _range(tree: Tree, place: Place, metres: float | None, sonar: Sonar) -> float:
+    if metres is None:
+        return math.inf
+    if metres > RANGE_SLACK * sonar.max_range:
+        raise tree.refuse(
+            place,
+            f"{metres:g} m is past the sonar's reach of {sonar.max_range:g} m. "
+            "Give metres, or `far` for no echo.",
+        )
+    return metres
+
+
+def _described(tree: Tree, place: Place, sensation: _Sensation, sonar: Sonar) -> Vector:
+    stated: list[tuple[Place, float, float | None]] = [
+        ((*place, name), degrees, getattr(sensation, name))
+        for name, degrees in DIRECTIONS_DEG.items()
+        if name in sensation.model_fields_set
+    ]
+    for key, metres in sensation.at_deg.items():
+        where = (*place, "at_deg", key)
+        try:
+            degrees = float(key)
+        except ValueError:
+            degrees = math.nan
+        if not abs(degrees) <= 360:
+            raise tree.refuse(where, "not a bearing. Give degrees to the left, -360 to 360.")
+        stated.append((where, degrees, metres))
+    if not stated and sensation.step is None:
+        raise tree.refuse(place, "says nothing. Give `ranges`, or a direction such as `ahead`.")
+    ranges = np.full(len(sonar), math.nan)
+    for where, degrees, metres in stated:
+        off = abs(wrap(sonar.bearings - math.radians(degrees)))
+        nearest = int(off.argmin())
+        if off[nearest] > max(LOOSE_BEARING, sonar.cone / 2):
+            raise tree.refuse(where, "this robot has no sonar that faces that way. Leave it out.")
+        value = _range(tree, where, metres, sonar)
+        if not math.isnan(ranges[nearest]) and ranges[nearest] != value:
+            raise tree.refuse(where, "gives a second range to one sonar. Keep one of the two.")
+        ranges[nearest] = value
+    return ranges
+
+
+def _stacked(tree: Tree, key: str, rows: list[list[float] | None]) -> Vector | None:
+    if all(row is None for row in rows):
+        return None
+    for index, row in enumerate(rows):
+        if row is None or len(row) != len(rows[0] or ()):
+            raise tree.refuse(
+                ("sensations", index),
+                f"`{key}` is missing or of another length. Give it to every sensation, or to none.",
+            )
+    return np.array(rows)
+
+
+def format_route(route: Route, sonar: Sonar) -> str:
+    bearings_deg = np.degrees(sonar.bearings).round(3).tolist()
+    sensations = []
+    for index, row in enumerate(route.sensations.round(4).tolist()):
+        sensation: dict[str, Any] = {}
+        if any(map(math.isnan, row)):
+            sensation["at_deg"] = {
+                degrees: "far" if math.isinf(metres) else metres
+                for degrees, metres in zip(bearings_deg, row, strict=True)
+                if not math.isnan(metres)
+            }
+        else:
+            sensation["ranges"] = [None if math.isinf(metres) else metres for metres in row]
+        for key, rows in ("step", route.steps), ("state", route.states):
+            if rows is not None:
+                sensation[key] = rows[index].round(5).tolist()
+        sensations.append(sensation)
+    content = {
+        "version": VERSION,
+        "name": route.name,
+        "map_id": route.map_id,
+        "bearings_deg": bearings_deg,
+        "sensations": sensations,
+    }
+    text: str = yaml.dump(
+        {key: value for key, value in content.items() if value is not None},
+        Dumper=yaml.CSafeDumper,
+        sort_keys=False,
+        default_flow_style=None,
+        allow_unicode=True,
+        width=10_000,
+    )
+    Tree(text, "The route")  # Refuses one too long to be read back.
+    return text
