@@ -39,3 +39,13 @@ class Description(Protocol):
 
         `blur` is how far off the state may be, in metres: it widens the basin of a descent.
         """
+
+
+class PoseDescription(Description, Protocol):
+    """A D whose states are poses, so that it can be asked about many places at once."""
+
+    def scores(self, centre: Vector, poses: Vector, sensation: Vector, blur: float) -> Vector:
+        """The score of `match` at each of `poses`, which lie close around `centre`."""
+
+    def expect(self, poses: Vector, mounts: Vector) -> tuple[Vector, Vector]:
+        """For each pose and each sonar of `mounts`: the range of its echo, and the echo's chance."""

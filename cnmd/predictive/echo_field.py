@@ -1,0 +1,172 @@
+"""The echo field, the default D: local units that learn how often they echo, and which way.
+
+Units exist only where echoes came from, so the map spends its resolution on walls and clutter.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cnmd.predictive import echo_kernels as kernels
+from cnmd.predictive.background import Background
+from cnmd.predictive.echo_kernels import ALL_HITS, COLUMNS, SOLID, TILES, WEIGHT, X, Y
+from cnmd.predictive.protocols import Match
+from cnmd.sonar import Sonar
+from cnmd.space import Array, Arrays, Vector
+
+EXPLAINED = 1.5  # a beam that scores this well needs no new units
+FEWEST_HITS = 0.05  # a unit with a smaller share of all echoes is dropped
+CLEAR_MARGIN_M = 0.08  # inside the nearest echo, less this, the floor is empty
+EPOCHS = 3  # more of them fit the samples better and fresh scans worse
+_NO_UNITS = np.empty((0, COLUMNS), np.float32)
+
+
+class EchoField:
+    def __init__(self, sonar: Sonar, stored: Arrays | None = None) -> None:
+        self.sonar = sonar
+        self.cone = float(stored["cone"]) if stored else sonar.cone
+        self.background = Background(sonar, stored["background"] if stored else None)
+        self._mounts = np.ascontiguousarray(sonar.mounts, np.float64)
+        self._offset = float(np.hypot(*sonar.mounts[:, :2].T).max())
+        arc = 2 + sonar.max_range * 2 * sonar.cone / kernels.SPACING_M
+        self._most_new = int(len(sonar) * arc)
+        self._all_round = np.ptp(np.cos(sonar.bearings)) > 1.9
+        self._adopt(np.c_[stored["places"], stored["counts"]] if stored else _NO_UNITS)
+
+    def arrays(self) -> Arrays:
+        self._prune()
+        counts = np.minimum(self.units[:, WEIGHT:], np.finfo(np.float16).max)
+        return {
+            "places": self.units[:, :WEIGHT].copy(),
+            "counts": counts.astype(np.float16),
+            "cone": np.array(self.cone),
+            "background": self.background.counts.copy(),
+        }
+
+    @property
+    def units(self) -> Array:
+        return self._units[: self._count]
+
+    def solid(self) -> Vector:
+        """Where something stands."""
+        units = self.units
+        return np.array(units[units[:, SOLID] > 0, :WEIGHT], np.float64)
+
+    def predict(self, state: Vector) -> Vector:
+        ranges, chance = self.expect(state[None], self._mounts)
+        return np.where(chance[0] > 0.5, ranges[0], np.inf)
+
+    def expect(self, poses: Vector, mounts: Vector) -> tuple[Vector, Vector]:
+        out = np.empty((len(poses), 2, len(mounts)))
+        for pose, row in zip(poses, out, strict=True):
+            kernels.expect(self._visible(pose), pose[2], mounts, *self._beams, row)
+        return out[:, 0], out[:, 1]
+
+    def scores(self, centre: Vector, poses: Vector, sensation: Vector, blur: float) -> Vector:
+        background = self.background.density(sensation)
+        seen = self._visible(centre)
+        return kernels.forward(
+            seen, centre, poses, self._mounts, sensation, background, *self._beams, blur
+        )
+
+    def match(self, state: Vector, sensation: Vector, blur: float = 0.0) -> Match:
+        scores, slopes = self._backward(self._visible(state), state, sensation, blur)
+        axes = state[2] + self.sonar.bearings
+        along = np.c_[np.cos(axes), np.sin(axes), np.zeros(len(axes))]
+        curvature = (along.T * slopes[:, 3]) @ along
+        # Heading shows at the edges of cones, where a range's precision says nothing.
+        curvature[2, 2] = slopes[:, 2] @ slopes[:, 2] + np.count_nonzero(slopes[:, 3]) / self.cone
+        return Match(float(scores.sum()), slopes[:, :3].sum(axis=0), curvature)
+
+    def learn(self, pose: Vector, sensation: Vector) -> None:
+        """Online learning: one sample, at once."""
+        self.background.learn(sensation)
+        self._sprout(pose, sensation)
+        self._credit(pose, sensation, self._units)
+
+    def fit(self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None]) -> None:
+        """Learn these samples from nothing: once online, then in epochs."""
+        self.background = Background(self.sonar)
+        self._adopt(_NO_UNITS)
+        for index, (pose, sensation) in enumerate(zip(poses, sensations, strict=True)):
+            self.learn(pose, sensation)
+            if index % 200 == 199:
+                self._prune()
+                heartbeat()
+        for _ in range(EPOCHS):
+            self.epoch(poses, sensations, heartbeat)
+
+    def epoch(self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None]) -> None:
+        """Epochal learning: credit every sample under the old weights, then change them all."""
+        self._prune()
+        fresh = np.zeros_like(self.units)
+        fresh[:, :WEIGHT] = self.units[:, :WEIGHT]
+        fresh[:, WEIGHT] = 10.0
+        for index, (pose, sensation) in enumerate(zip(poses, sensations, strict=True)):
+            self._credit(pose, sensation, fresh)
+            if index % 200 == 199:
+                heartbeat()
+        self._adopt(fresh)
+        self._prune()
+
+    @property
+    def _beams(self) -> tuple[float, float]:
+        return math.sin(self.cone / 2), self.sonar.max_range
+
+    def _visible(self, pose: Vector, lowest: float = kernels.LOWEST_RATE) -> Array:
+        reach = self.sonar.max_range + self._offset
+        return kernels.visible(self._units, self._first, self._next, pose[0], pose[1], reach, lowest)
+
+    def _backward(
+        self, seen: Array, pose: Vector, sensation: Vector, blur: float, into: Array = _NO_UNITS
+    ) -> tuple[Vector, Vector]:
+        slopes = np.zeros((len(sensation), 4))
+        pose, sensation = np.ascontiguousarray(pose), np.ascontiguousarray(sensation)
+        background = self.background.density(sensation)
+        scores = kernels.backward(
+            seen, pose, self._mounts, sensation, background, *self._beams, blur, into, slopes
+        )
+        return scores, slopes
+
+    def _credit(self, pose: Vector, sensation: Vector, into: Array) -> None:
+        seen = self._visible(pose, 0.0)
+        self._backward(seen, pose, sensation, 0.0, into)
+        # The nearest surface faces the robot squarely, so even a smooth one echoes.
+        nearest = min(float(np.fmin.reduce(sensation, initial=np.inf)), 1.0)
+        kernels.settle(into, seen, nearest - CLEAR_MARGIN_M if self._all_round else 0.15)
+
+    def _sprout(self, pose: Vector, sensation: Vector) -> None:
+        if self._count + self._most_new > len(self._units):
+            self._adopt(self.units)
+        scores, _ = self._backward(self._visible(pose), pose, sensation, 0.0)
+        news = np.where((scores < EXPLAINED) & (sensation < self.sonar.max_range), sensation, np.inf)
+        lists = self._units, self._first, self._next, self._count
+        self._count = kernels.sprout(*lists, pose.copy(), self._mounts, news, self.cone / 2)
+
+    def _prune(self) -> None:
+        """Drop idle units, and merge those that have drawn together."""
+        units = self.units[self.units[:, ALL_HITS] >= FEWEST_HITS]
+        if len(units):
+            cells = np.floor(units[:, :WEIGHT] / kernels.SPACING_M).astype(np.int64) + 2**20
+            # Sorting by tile first keeps neighbours close in memory.
+            keys = (cells >> 3) @ [64, 2**24] + (cells & 7) @ [1, 8]
+            order = np.argsort(keys, kind="stable")
+            units, keys = units[order], keys[order]
+            starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+            places = np.add.reduceat(units[:, [X, Y]] * units[:, [WEIGHT]], starts, dtype=float)
+            merged = np.add.reduceat(units, starts)
+            merged[:, :WEIGHT] = places / merged[:, [WEIGHT]]
+            # The same pulses reached both, so those do not add up.
+            shared = np.r_[SOLID, kernels.ALL_TRIALS, kernels.TRIALS : COLUMNS]
+            merged[:, shared] = np.maximum.reduceat(units[:, shared], starts)
+            units = merged
+        self._adopt(units)
+
+    def _adopt(self, units: Array) -> None:
+        self._count = len(units)
+        self._units = np.empty((len(units) * 5 // 4 + 4 * self._most_new, COLUMNS), np.float32)
+        self._units[: len(units)] = units
+        self._first = np.full((TILES, TILES), -1, np.int32)
+        self._next = np.empty(len(self._units), np.int32)
+        kernels.link(self._units, self._first, self._next, 0, self._count)
