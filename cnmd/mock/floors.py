@@ -3,10 +3,14 @@
 import math
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
+from cnmd.faults import BadInput
+from cnmd.files.rosmap import read_plan
 from cnmd.mock.building import CELL_M, WALL_M, Box, Building, build
+from cnmd.plan import FloorPlan
 
 DOOR_M = (0.9, 1.0)
 JAMB_M = 0.3
@@ -129,3 +133,15 @@ FLOORS: dict[str, Callable[..., Building]] = {
     "hall": hall,
     "symmetric": symmetric_room,
 }
+
+
+def load_floor(name_or_path: str | Path, seed: int = 0, area: float | None = None) -> FloorPlan:
+    """A generated floor by its name, or a ROS floor plan by the path of its YAML file."""
+    if generate := FLOORS.get(str(name_or_path)):
+        return generate(seed) if area is None else generate(seed, area)
+    if not Path(name_or_path).suffix:
+        raise BadInput(
+            f"There is no floor {str(name_or_path)!r}. "
+            f"Give a floor plan's YAML file, or one of: {', '.join(FLOORS)}."
+        )
+    return read_plan(Path(name_or_path))

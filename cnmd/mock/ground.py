@@ -69,8 +69,8 @@ class Ground:
         )
 
     def clearance(self, xy: Vector) -> Vector:
-        poses = np.zeros((*np.shape(xy)[:-1], 3))
-        poses[..., :2] = np.asarray(xy)[..., :2]
+        poses = np.zeros((*xy.shape[:-1], 3))
+        poses[..., :2] = xy[..., :2]
         columns, rows, _ = self._in_cells(poses.reshape(-1, 3)).T - 0.5
         depth = ndimage.map_coordinates(self._depth, [rows, columns], float, order=1)
         metres: Vector = np.maximum(depth - 0.5, 0) * self.plan.resolution

@@ -156,8 +156,8 @@ class World:
         around = np.argsort(sonar.bearings)
         nearest = self.profile.body.radius + 0.15
         blocked = np.zeros(len(echoes), bool)
-        wanted = min(rng.binomial(len(echoes), self.crowd), np.count_nonzero(echoes > nearest))
-        while (left := wanted - np.count_nonzero(blocked)) > 0:
+        wanted = min(rng.binomial(len(echoes), self.crowd), int((echoes > nearest).sum()))
+        while (left := wanted - int(blocked.sum())) > 0:
             first = rng.integers(len(echoes))
             beams = around.take(first + np.arange(min(rng.integers(2, 4), left)), mode="wrap")
             beams = beams[~blocked[beams] & (echoes[beams] > nearest)]
@@ -179,9 +179,9 @@ class World:
         echoes = self._echoes(self.pose if pose is None else pose, sonar.max_range, NOBODY)
         return np.maximum(echoes, sonar.min_range)
 
-    def clearance(self, xy: Vector) -> Vector:
+    def clearance(self, xy: ArrayLike) -> Vector:
         """The distance from a point, or from each of several, to the nearest solid thing."""
-        return self.ground.clearance(xy)
+        return self.ground.clearance(np.asarray(xy, float))
 
     def reachable(self, radius: float | None = None) -> NDArray[np.bool_]:
         """The plan's cells in which the robot's centre can be, on the largest connected floor."""

@@ -26,7 +26,7 @@ SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "hard
 def _one_line(text: str) -> str:
     if not (text.strip() and text.isascii() and text.isprintable()):
         raise ValueError("write one line of printable ASCII; console.newline is added to it")
-    return text
+    return text.strip()
 
 
 def _bytes(text: str) -> str:
@@ -74,7 +74,7 @@ LengthUnit = Literal["inch", "cm", "mm", "m"]
 
 
 class Serial(Document):
-    baud: int = Field(9600, ge=50, le=4_000_000)
+    baud: int = Field(default=9600, ge=50, le=4_000_000)
 
 
 class Console(Document):
@@ -84,6 +84,12 @@ class Console(Document):
     cancel: Keys | None = "\x15"
     interrupt: Keys | None = "\x03"
     error: Annotated[str, Field(max_length=250), AfterValidator(_pattern)] | None = "(?i)error"
+
+    @model_validator(mode="after")
+    def _can_take_back(self) -> Self:
+        if not (self.cancel or self.interrupt):
+            raise ValueError("give cancel or interrupt, or a half-typed move cannot be taken back")
+        return self
 
 
 class Command(Document):
@@ -221,9 +227,9 @@ class Sonars(Document):
 
 class Body(Document):
     radius: float = Field(gt=0, le=2)
-    speed: float = Field(0.3, ge=0.001)
-    turn_speed_deg: float = Field(45.0, ge=0.1)
-    scan_time: float = Field(2.5, ge=0, le=600)
+    speed: float = Field(default=0.3, ge=0.001)
+    turn_speed_deg: float = Field(default=45.0, ge=0.1)
+    scan_time: float = Field(default=2.5, ge=0, le=600)
     width: Metres | None = None
     length: Metres | None = None
 

@@ -1,0 +1,94 @@
+"""What a console's text means. No port and no clock: a test needs only strings."""
+
+import re
+from difflib import SequenceMatcher
+from enum import Enum, auto
+
+import numpy as np
+
+from cnmd.robot.profile import Console, Ranging
+from cnmd.sonar import Sonar
+from cnmd.space import Vector
+
+ENCODING = "latin-1"
+BLANK = " \t\r\n\0"
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ED][-+]?[0-9]{1,2})?", re.IGNORECASE)
+_FIELD = re.compile(f"[^,{BLANK}]+")
+
+
+class Garbled(ValueError):
+    """A reply that cannot be what the command prints."""
+
+
+class Echo(Enum):
+    RIGHT = auto()
+    UNFINISHED = auto()
+    WRONG = auto()
+    ENTERED = auto()
+    """A character arrived as Enter, so the start of the line may have run."""
+
+
+def judge_echo(typed: str, heard: str) -> Echo:
+    heard = heard.lstrip(BLANK)  # The line end after the last prompt can come late.
+    # Some consoles echo in capitals. Mixed case would be a flipped bit.
+    spellings = typed, typed.upper()
+    if heard in spellings:
+        return Echo.RIGHT
+    if any(spelling.startswith(heard) for spelling in spellings):
+        return Echo.UNFINISHED
+    first, *others = re.split("[\r\n]", heard)
+    cut_short = others and any(spelling.startswith(first) for spelling in spellings)
+    return Echo.ENTERED if cut_short else Echo.WRONG
+
+
+def before_prompt(heard: str, console: Console) -> str | None:
+    """The reply, if the prompt has ended it."""
+    prompt, heard = console.prompt.strip(BLANK), heard.rstrip(BLANK)
+    if not heard.endswith(prompt):
+        return None
+    reply = heard.removesuffix(prompt)
+    if _NUMBER.fullmatch(prompt + "0") and reply and reply[-1] not in "\r\n":
+        return None  # A prompt such as "." is also part of a number.
+    return reply.strip(BLANK)
+
+
+def seems_over(heard: str, console: Console, numbers: int) -> bool:
+    """Whether only a sound prompt is missing: all numbers are in, or its likeness has come."""
+    if numbers and len(_FIELD.findall(heard)) >= numbers:
+        return True
+    prompt = console.prompt.strip(BLANK)
+    last = re.split("[\r\n]", heard.rstrip(BLANK))[-1]
+    if len(last) > len(prompt) + 2:
+        return False
+    same = sum(block.size for block in SequenceMatcher(None, prompt, last).get_matching_blocks())
+    return same >= max(1, len(prompt) - 1)
+
+
+def is_refusal(reply: str, console: Console) -> bool:
+    return console.error is not None and re.search(console.error, reply) is not None
+
+
+def read_numbers(reply: str, count: int | None = None) -> Vector:
+    fields = _FIELD.findall(reply)
+    for field in fields:
+        if len(field) > 40 or not _NUMBER.fullmatch(field):
+            raise Garbled(f"{field[:20]!r} is not a number")
+    if not fields or (count is not None and len(fields) != count):
+        raise Garbled(f"it has {len(fields)} numbers, not {count or 'one or more'}")
+    return np.array([float(field.upper().replace("D", "E")) for field in fields])
+
+
+def in_metres(readings: Vector, command: Ranging) -> Vector:
+    if (readings < 0).any():
+        raise Garbled("it has a negative range")
+    return np.where(readings >= command.no_echo, np.inf, readings * command.scale)
+
+
+def within_limits(ranges: Vector, sonar: Sonar) -> Vector:
+    """Too near still means that something is there; too far means that nothing is known."""
+    return np.where(ranges > sonar.max_range, np.inf, np.maximum(ranges, sonar.min_range))
+
+
+def speakable(text: str, longest: int = 60) -> str:
+    """Without quotes, colons or control characters, by which text could become a command."""
+    return " ".join(re.sub(r"[^A-Za-z0-9.,]", " ", text.replace("'", "")).split())[:longest]

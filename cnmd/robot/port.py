@@ -1,0 +1,117 @@
+"""A serial port that fails by named faults and remembers what crossed it."""
+
+import errno
+import termios
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import serial
+
+from cnmd.faults import Fault
+from cnmd.robot.console import ENCODING
+
+POLL_S = 0.02
+"""The longest that a read blocks, and so the longest that a stop goes unnoticed."""
+WRITE_TIMEOUT_S = 1.0
+KEPT_LINES = 100
+KEPT_CHARACTERS = 600
+# pyserial's own exception is an OSError, but a hang-up can also surface from termios.
+_HANG_UP = OSError, termios.error
+
+
+class Transcript:
+    """The last things sent (`>`) and received (`<`)."""
+
+    def __init__(self) -> None:
+        self._entries: deque[tuple[str, str]] = deque(maxlen=KEPT_LINES)
+
+    def add(self, direction: str, text: str) -> None:
+        if direction == "<" and self._entries and self._entries[-1][0] == "<":
+            text = self._entries.pop()[1] + text
+        self._entries.append((direction, text[-KEPT_CHARACTERS:]))
+
+    def lines(self) -> list[str]:
+        return [f"{direction} {text!a}" for direction, text in list(self._entries)]
+
+
+class Port:
+    def __init__(self, name: str, baud: int) -> None:
+        self.name = name
+        self.baud = baud
+        self.transcript = Transcript()
+        self._serial: serial.Serial | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._serial is not None
+
+    def open(self) -> None:
+        self.close()
+        try:
+            self._serial = serial.serial_for_url(
+                self.name,
+                baudrate=self.baud,
+                timeout=POLL_S,
+                # pyserial's RFC 2217 client refuses any write timeout.
+                write_timeout=None if self.name.startswith("rfc2217:") else WRITE_TIMEOUT_S,
+                exclusive=True,
+            )
+        except (*_HANG_UP, ValueError) as error:
+            raise self._unopened(error) from error
+
+    def close(self) -> None:
+        line, self._serial = self._serial, None
+        if line:
+            with suppress(*_HANG_UP):
+                line.close()
+
+    def write(self, text: str) -> None:
+        with self._line() as line:
+            self.transcript.add(">", text)
+            line.write(text.encode(ENCODING))
+
+    def read(self, wait: bool = True) -> str:
+        """What has arrived. With `wait`, give the first byte `POLL_S` to come."""
+        with self._line() as line:
+            data = line.read(1) if wait else b""
+            if waiting := line.in_waiting:
+                data += line.read(waiting)
+        text = data.decode(ENCODING)
+        if text:
+            self.transcript.add("<", text)
+        return text
+
+    def wire_time(self, characters: int) -> float:
+        return characters * 10 / self.baud
+
+    @contextmanager
+    def _line(self) -> Iterator[serial.Serial]:
+        if self._serial is None:
+            raise Fault("port_lost", f"{self.name} is not open. Check the robot's cable.")
+        try:
+            yield self._serial
+        except _HANG_UP as error:
+            raise Fault(
+                "port_lost",
+                f"{self.name} hung up ({error}). Check the cable and the adapter. If it comes back "
+                "under another name, set robot.port to its link in /dev/serial/by-id.",
+            ) from error
+
+    def _unopened(self, error: Exception) -> Fault:
+        code = getattr(error, "errno", None)
+        if code in (errno.EACCES, errno.EPERM):
+            return Fault(
+                "port_denied",
+                f"This user may not open {self.name}. Add the user to the port's group, "
+                "usually with `sudo usermod -aG dialout USER`, and log in again.",
+            )
+        if code in (errno.EAGAIN, errno.EBUSY):
+            return Fault(
+                "port_busy",
+                f"Another program, perhaps another cnmd, holds {self.name}. Stop that one first.",
+            )
+        return Fault(
+            "port_missing",
+            f"Cannot open {self.name} ({error}). Plug the robot in, or correct robot.port.",
+        )

@@ -1,0 +1,248 @@
+"""Typing at a console: one line at a time, each checked before Enter and ended by the prompt."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+
+from cnmd.faults import Fault, Stopped
+from cnmd.robot.console import BLANK, Echo, before_prompt, judge_echo, seems_over
+from cnmd.robot.port import Port
+from cnmd.robot.profile import Profile
+
+FIRST_ECHO_S = 1.0
+"""For a console to start echoing."""
+GAP_S = 0.25
+"""A pause this long in an echo, or after all but the prompt, means that a byte was lost."""
+SETTLE_S = 0.04
+"""After a break, further prompts may follow the first. USB adapters hold bytes for 16 ms."""
+KNOCK_S = 0.5
+"""Between attempts to get a prompt."""
+PATIENCE_S = 4.0
+"""Without any prompt. Covers the reboot of a controller that resets when its port is opened."""
+TYPING_TRIES = 8
+BURST_TRIES = 3
+"""After so many wrong echoes in a row the console is taken to drop characters that come fast."""
+LONGEST_REPLY = 16_384
+
+
+class Terminal:
+    def __init__(self, port: Port, profile: Profile, heartbeat: Callable[[], None]) -> None:
+        self.port = port
+        self.interrupted = threading.Event()
+        self.in_step = False
+        """Whether the console is known to be at its prompt, with nothing typed."""
+        self.mishaps = 0
+        self._console = profile.console
+        self._commands = profile.commands
+        self._heartbeat = heartbeat
+        self._writing = threading.Lock()
+        self._one_by_one = False
+        self._halting = False
+
+    def open(self) -> None:
+        with self._writing:
+            self.in_step = False
+            self.port.open()
+
+    def close(self) -> None:
+        with self._writing:
+            self.port.close()
+
+    def interrupt(self) -> None:
+        """From any thread: break off the running command, and let no further line be entered."""
+        self.interrupted.set()
+        with self._writing, suppress(Fault):
+            self.in_step = False
+            if self._console.interrupt:
+                self.port.write(self._console.interrupt)
+
+    def beat(self) -> None:
+        if self._halting:
+            with suppress(Stopped):
+                self._heartbeat()
+        else:
+            self._heartbeat()
+            self._unless_interrupted()
+
+    def drain(self) -> None:
+        """Anything unasked for, such as a banner or a late reply, puts the console in doubt."""
+        if self.port.read(wait=False).strip(BLANK):
+            self.in_step = False
+
+    def lose_step(self) -> None:
+        self.in_step = False
+        self.mishaps += 1
+
+    def run(self, line: str, seconds: float, numbers: int = 0) -> str | None:
+        """Enter `line` at most once, and return the reply: None if the outcome is unknown.
+
+        `seconds` is how long it should take, and `numbers` how many it should print.
+        """
+        self.drain()
+        if not self.in_step:
+            self.resynchronise()
+        return self._enter(line, seconds, numbers, self.resynchronise)
+
+    def halt(self, patience: float) -> None:
+        """Resynchronise, whatever requests to stop are pending."""
+        self._halting = True
+        try:
+            self.resynchronise(patience)
+        finally:
+            self._halting = False
+
+    def resynchronise(self, patience: float = PATIENCE_S) -> None:
+        """Leave the console at its prompt, with nothing typed and the wheels stopped."""
+        stop = self._commands.stop
+        for _ in range(BURST_TRIES):
+            self._break(patience)
+            if stop is None or self._enter(stop.send, 0, 0, self._break) is not None:
+                return
+        raise Fault(
+            "robot_silent",
+            f"The robot did not confirm {stop.send if stop else ''!r} and may still be moving. "
+            "Use its cut-off, then check commands.stop in the profile.",
+        )
+
+    def _break(self, patience: float = PATIENCE_S) -> None:
+        console = self._console
+        cancel = console.cancel or ""
+        # A bare Enter could run a half-typed move. A console that gives no prompt for an interrupt
+        # is asked for a scan instead, after two cancels in case one is lost.
+        knocks = [cancel + (console.interrupt or ""), 2 * cancel + self._commands.scan.send]
+        knocks[1] += console.newline
+        self.in_step = False
+        deadline, heard = time.monotonic() + patience, ""
+        for attempt in count():
+            probing = attempt % 3 == 2 and bool(cancel)
+            self._write(knocks[probing])
+            # Earlier knocks may yet be answered, if the console is merely slow.
+            settle = (SETTLE_S if attempt == 0 else KNOCK_S) + self.port.wire_time(10)
+            last, more = self._until_settled(settle)
+            heard = more or heard
+            if last:
+                self.in_step = True
+                return
+            if time.monotonic() > deadline:
+                raise self._no_prompt(heard, patience)
+
+    def _until_settled(self, settle: float) -> tuple[bool, str]:
+        """Whether a prompt came and then nothing more, and what was heard."""
+        heard, start = "", time.monotonic()
+        latest = start
+        while (now := time.monotonic()) < start + KNOCK_S + 2 * settle + self.port.wire_time(200):
+            if before_prompt(heard, self._console) is not None:
+                if now > latest + settle:
+                    return True, heard
+            elif now > latest + (GAP_S if heard else KNOCK_S):
+                break
+            if text := self._read():
+                heard, latest = (heard + text)[-LONGEST_REPLY:], time.monotonic()
+        return False, heard
+
+    def _enter(
+        self, line: str, seconds: float, numbers: int, recover: Callable[[], None]
+    ) -> str | None:
+        self.in_step = False
+        if not self._console.echo:
+            self._write(line + self._console.newline)
+        elif self._typed(line, recover):
+            self._write(self._console.newline)
+        else:
+            return None
+        reply = self._reply(seconds, numbers)
+        if reply is None:
+            self.lose_step()
+            return None
+        self.in_step = True
+        # Some consoles that do not echo characters repeat the whole line after Enter.
+        return reply if self._console.echo else reply.removeprefix(line).lstrip(BLANK)
+
+    def _typed(self, line: str, recover: Callable[[], None]) -> bool:
+        """Type until the echo is right. False if part of the line may have run."""
+        unanswered = 0
+        for attempt in range(TYPING_TRIES):
+            self._one_by_one |= attempt >= BURST_TRIES
+            verdict, heard = self._type(line)
+            if verdict is Echo.RIGHT:
+                return True
+            self.lose_step()
+            if verdict is Echo.ENTERED:
+                return False
+            recover()
+            self.in_step = False
+            unanswered += not heard.strip(BLANK)
+            if unanswered == BURST_TRIES:
+                break
+        raise Fault(
+            "bad_echo",
+            f"{line!r} was typed and {heard[:60]!a} came back, so it was not entered. If this "
+            "console does not echo, set console.echo to false; otherwise check the cable.",
+        )
+
+    def _type(self, line: str) -> tuple[Echo, str]:
+        heard, verdict, typed = "", Echo.UNFINISHED, ""
+        for keys in line if self._one_by_one else [line]:
+            self._write(keys)
+            typed += keys
+            deadline = time.monotonic() + FIRST_ECHO_S + self.port.wire_time(2 * len(keys))
+            while (verdict := judge_echo(typed, heard)) is Echo.UNFINISHED:
+                late = time.monotonic() > deadline
+                text = self._read()
+                heard += text
+                if text.strip(BLANK):
+                    deadline = time.monotonic() + GAP_S + self.port.wire_time(2)
+                elif late:
+                    break
+            if verdict is not Echo.RIGHT:
+                break
+        return verdict, heard
+
+    def _reply(self, seconds: float, numbers: int) -> str | None:
+        heard, latest = "", time.monotonic()
+        # Twice the profile's figure, and time to speed up and to print.
+        deadline = latest + 2 * seconds + 2 + self.port.wire_time(40 + 12 * numbers)
+        while len(heard) < LONGEST_REPLY:
+            now = time.monotonic()
+            if text := self._read():
+                heard, latest = heard + text, time.monotonic()
+                if (reply := before_prompt(heard, self._console)) is not None:
+                    return reply
+                if now > deadline + GAP_S:
+                    break
+            elif now > deadline or (
+                now > latest + GAP_S and seems_over(heard, self._console, numbers)
+            ):
+                break
+        return None
+
+    def _read(self) -> str:
+        text = self.port.read()
+        self.beat()
+        return text
+
+    def _write(self, text: str) -> None:
+        # Under the lock, an Enter is either before the interrupt on the line or never sent.
+        with self._writing:
+            if not self._halting:
+                self._unless_interrupted()
+            self.port.write(text)
+
+    def _unless_interrupted(self) -> None:
+        if self.interrupted.is_set():
+            raise Stopped
+
+    def _no_prompt(self, heard: str, seconds: float) -> Fault:
+        if heard:
+            return Fault(
+                "no_prompt",
+                f"{self.port.name} sent {heard[-60:]!a} but not {self._console.prompt!r}. Check "
+                "console.prompt and serial.baud in the profile; `cnmctl doctor` can tell which.",
+            )
+        return Fault(
+            "robot_silent",
+            f"No reply on {self.port.name} for {seconds:.0f} s. Check that the robot is on and at "
+            "its console, and that the cable is seated; then try `cnmctl doctor`.",
+        )
