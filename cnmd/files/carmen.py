@@ -23,7 +23,8 @@ def is_carmen(text: str) -> bool:
 def read_carmen(text: str, path: Path, sonar: Sonar | None) -> Recording:
     # Loggers often write each scan both ways.
     kind = "FLASER" if any(line[1] == "FLASER" for line in _LASER.finditer(text)) else "ROBOTLASER1"
-    times, poses, ranges, batch = [], [], [], []
+    times: list[float] = []
+    poses, ranges, batch = [], [], []
     angles: Vector | None = None
     for line in _LASER.finditer(text):
         if line[1] != kind:

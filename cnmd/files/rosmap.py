@@ -44,8 +44,8 @@ class _Header(_Frame):
 
 
 class _Packed(_Frame):
-    rows: Annotated[int, Field(gt=0)]
-    columns: Annotated[int, Field(gt=0)]
+    height: Annotated[int, Field(gt=0)]
+    width: Annotated[int, Field(gt=0)]
     cells: str
 
 
@@ -118,21 +118,21 @@ def pack_plan(plan: FloorPlan) -> dict[str, Any]:
     return {
         "resolution": float(plan.resolution),
         "origin": [float(value) for value in plan.origin],
-        "rows": rows,
-        "columns": columns,
+        "height": rows,
+        "width": columns,
         "cells": base64.b64encode(zlib.compress(plan.cells.astype(np.int8).tobytes())).decode(),
     }
 
 
 def unpack_plan(content: object) -> FloorPlan:
     refusal = BadInput(
-        "Not a floor plan. Give resolution, origin, rows, columns and cells (base64 of zlib of "
+        "Not a floor plan. Give resolution, origin, width, height and cells (base64 of zlib of "
         f"one byte a cell: 0, 100 or -1), with at most {MAX_CELLS:,} cells."
     )
     try:
         packed = _Packed.model_validate(content)
         data = zlib.decompressobj().decompress(base64.b64decode(packed.cells), MAX_CELLS)
-        cells = np.frombuffer(data, np.int8).reshape(packed.rows, packed.columns)
+        cells = np.frombuffer(data, np.int8).reshape(packed.height, packed.width)
     except (ValidationError, ValueError, zlib.error) as error:
         raise refusal from error
     if not ((cells == FREE) | (cells == OCCUPIED) | (cells == UNKNOWN)).all():

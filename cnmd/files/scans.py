@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cnmd.sonar import Sonar
-from cnmd.space import Vector, between, wrap
+from cnmd.space import Vector, wrap
 
 CONE = math.radians(15)
 MIN_RANGE_M, MAX_RANGE_M = 0.05, 5.0
 """What a laser is thinned to when no profile says otherwise: a ring of common sonars."""
-
-STILL_M, STILL_TURN = 0.1, math.radians(5)
-"""Robots log at 5 to 40 Hz. Scans nearer together than this repeat each other's errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +48,10 @@ def thin(beams: Vector, angles: Vector, sonar: Sonar) -> Vector:
     return ranges
 
 
-def spaced(poses: Vector) -> list[int]:
-    """The rows at which the robot has moved since the last one chosen."""
-    chosen = [0]
-    for index in range(1, len(poses)):
-        ahead, left, turn = between(poses[chosen[-1]], poses[index])
-        if math.hypot(ahead, left) >= STILL_M or abs(turn) >= STILL_TURN:
-            chosen.append(index)
-    return chosen
+def echo_points(mounts: Vector, ranges: Vector) -> Vector:
+    """Where each echo lies, if on its sonar's axis, in the frame of `mounts`."""
+    heard = np.isfinite(ranges)
+    x, y, bearing = mounts[heard].T
+    return np.column_stack(
+        [x + ranges[heard] * np.cos(bearing), y + ranges[heard] * np.sin(bearing)]
+    )

@@ -1,0 +1,159 @@
+"""The map as a picture, with Pillow alone."""
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from cnmd.ctl.scene import Json, Points, Scene, Zones, bar_length
+from cnmd.faults import BadInput
+from cnmd.files.disk import write_durably
+from cnmd.plan import FREE, OCCUPIED, FloorPlan
+from cnmd.space import Vector, between, compose
+
+Colour = tuple[int, int, int]
+
+UNSEEN, FLOOR, WALL = (226, 231, 237), (255, 255, 255), (38, 50, 66)
+ROBOT, TRAIL, PLAN = (29, 99, 237), (141, 180, 246), (16, 150, 96)
+BELIEF, ECHO, ZONE, PLACE = (150, 70, 220), (240, 130, 20), (214, 40, 57), (11, 114, 133)
+
+SMOOTHING = 2
+"""Pillow's lines have hard edges, so the picture is drawn this much larger and then shrunk."""
+FOOTER_PX = 36
+NARROWEST_PX = 420
+"""Room for the scale bar and the caption."""
+
+
+class Canvas:
+    """A window on the map's frame, with the floor already drawn. One serves many frames."""
+
+    def __init__(self, scene: Scene, longest_px: int) -> None:
+        low, high = scene.bounds()
+        self.px_per_m = SMOOTHING * longest_px / float(max(high - low))
+        width, height = np.ceil((high - low) * self.px_per_m / SMOOTHING).astype(int).tolist()
+        self.size = max(width, NARROWEST_PX), height + FOOTER_PX
+        spare_m = (self.size[0] - width) * SMOOTHING / self.px_per_m
+        self._top_left = np.array([low[0] - spare_m / 2, high[1]])
+        self._font = ImageFont.load_default(13 * SMOOTHING)
+        self._floor = self._draw_floor(scene.plan)
+
+    def pixels(self, points: Vector) -> list[tuple[float, float]]:
+        """In the enlarged picture."""
+        scaled = (points[:, :2] - self._top_left) * [self.px_per_m, -self.px_per_m]
+        return [(x, y) for x, y in scaled.tolist()]
+
+    def draw(self, scene: Scene, caption: str, dots: Vector | None = None) -> Image.Image:
+        """`dots` are earlier echoes, which stand in for walls where there is no plan."""
+        image = self._floor.copy()
+        pen = ImageDraw.Draw(image, "RGBA")
+        if dots is not None:
+            self._dots(pen, dots, 0.8, WALL)
+        for name, corners in scene.zones.items():
+            if len(corners) > 2:
+                pen.polygon(self.pixels(corners), (*ZONE, 50))
+            self._line(pen, np.vstack([corners, corners[:1]]), ZONE, 2)
+            self._label(pen, corners.mean(axis=0), name, ZONE)
+        self._line(pen, scene.trail, TRAIL, 2)
+        self._line(pen, scene.path, PLAN, 3)
+        self._dots(pen, scene.path[-1:], 5, PLAN)
+        for name, pose in scene.places.items():
+            self._dots(pen, pose[None], 5, PLACE)
+            self._label(pen, pose, name, PLACE)
+        self._draw_belief(pen, scene.hypotheses)
+        self._draw_robot(pen, scene)
+        self._draw_footer(pen, caption)
+        return image.reduce(SMOOTHING)
+
+    def _draw_floor(self, plan: FloorPlan | None) -> Image.Image:
+        size = SMOOTHING * self.size[0], SMOOTHING * self.size[1]
+        image = Image.new("RGB", size, UNSEEN if plan else FLOOR)
+        if plan is None:
+            return image
+        corner = between(plan.origin, np.array([*self._top_left, 0.0])) / plan.resolution
+        cells_per_px = 1 / (self.px_per_m * plan.resolution)
+        cos, sin = (cells_per_px * turn(plan.origin[2]) for turn in (math.cos, math.sin))
+        shrink = math.ceil(cells_per_px)
+        cell_from_px = np.array([cos, -sin, corner[0], -sin, -cos, corner[1]]) / shrink
+        for kind, colour in (FREE, FLOOR), (OCCUPIED, WALL):
+            # Shrunk first, and any share counts, or sampling would skip thin walls.
+            mask = Image.fromarray((plan.cells == kind) * np.uint8(255)).reduce(shrink)
+            mask = mask.point(lambda share: 255 if share else 0)
+            image.paste(
+                colour, mask=mask.transform(size, Image.Transform.AFFINE, cell_from_px.tolist())
+            )
+        return image
+
+    def _draw_belief(self, pen: ImageDraw.ImageDraw, hypotheses: Vector) -> None:
+        tick = np.array([9 * SMOOTHING / self.px_per_m, 0, 0])
+        for hypothesis in hypotheses:
+            share = hypothesis[3] / max(hypotheses[:, 3].max(), 1e-300)
+            pose = hypothesis[:3]
+            self._dots(pen, pose[None], 2 + 3 * math.sqrt(share), BELIEF)
+            self._line(pen, np.array([pose, compose(pose, tick)]), BELIEF, 1)
+
+    def _draw_robot(self, pen: ImageDraw.ImageDraw, scene: Scene) -> None:
+        if scene.pose is None:
+            return
+        colour = ROBOT if scene.oriented else BELIEF
+        (centre,) = self.pixels(scene.pose[None])
+        for echo in self.pixels(scene.echoes):
+            pen.line([centre, echo], (*ECHO, 70), SMOOTHING)
+        self._dots(pen, scene.echoes, 2.5, ECHO)
+        radius_m = max(scene.radius, 7 * SMOOTHING / self.px_per_m)
+        self._dots(pen, scene.pose[None], radius_m * self.px_per_m / SMOOTHING, colour)
+        arrow = radius_m * np.array([[0.8, 0, 0], [-0.5, 0.5, 0], [-0.2, 0, 0], [-0.5, -0.5, 0]])
+        pen.polygon(self.pixels(compose(scene.pose, arrow)), FLOOR)
+
+    def _draw_footer(self, pen: ImageDraw.ImageDraw, caption: str) -> None:
+        width, height = self._floor.size
+        pen.rectangle([0, height - FOOTER_PX * SMOOTHING, width, height], FLOOR)
+        metres = bar_length(width / self.px_per_m / 5)
+        left, middle, tick = 14 * SMOOTHING, height - FOOTER_PX * SMOOTHING / 2, 5 * SMOOTHING
+        right = left + metres * self.px_per_m
+        pen.line([left, middle, right, middle], WALL, 2 * SMOOTHING)
+        for end in left, right:
+            pen.line([end, middle - tick, end, middle + tick], WALL, 2 * SMOOTHING)
+        pen.text((right + 2 * tick, middle), f"{metres:g} m", WALL, self._font, "lm")
+        pen.text((width - left, middle), caption, WALL, self._font, "rm")
+
+    def _line(self, pen: ImageDraw.ImageDraw, points: Vector, colour: Colour, px: int) -> None:
+        if len(points) > 1:
+            pen.line(self.pixels(points), colour, px * SMOOTHING)
+
+    def _dots(self, pen: ImageDraw.ImageDraw, points: Vector, px: float, colour: Colour) -> None:
+        radius = px * SMOOTHING
+        for x, y in self.pixels(points):
+            pen.ellipse([x - radius, y - radius, x + radius, y + radius], colour)
+
+    def _label(self, pen: ImageDraw.ImageDraw, at: Vector, text: str, colour: Colour) -> None:
+        ((x, y),) = self.pixels(at[None])
+        above = x, y - 8 * SMOOTHING
+        line = " ".join(text.split())
+        pen.text(above, line, colour, self._font, "mb", stroke_width=SMOOTHING, stroke_fill=FLOOR)
+
+
+def draw_map(
+    plan: FloorPlan | None,
+    status: Json,
+    trail: Points = (),
+    places: Sequence[Json] = (),
+    zones: Zones | None = None,
+    longest_px: int = 1000,
+) -> Image.Image:
+    scene = Scene(plan, status, trail, places, zones)
+    return Canvas(scene, longest_px).draw(scene, scene.caption())
+
+
+def picture_format(path: Path, suffixes: Sequence[str]) -> str:
+    if path.suffix.lower() not in suffixes:
+        raise BadInput(f"{path}: cannot draw this kind of file. End it in {' or '.join(suffixes)}.")
+    return Image.registered_extensions()[path.suffix.lower()]
+
+
+def save_picture(path: Path | str, image: Image.Image) -> None:
+    data = io.BytesIO()
+    image.save(data, picture_format(Path(path), [".png", ".jpg", ".jpeg", ".webp"]))
+    write_durably(Path(path), data.getvalue())
