@@ -13,7 +13,7 @@ from cnmd.methods import Methods, resolve
 from cnmd.robot.profile import shipped_profiles
 
 MOCK = "mock"
-GENERATED_FLOORS = ("office", "flat", "room", "hall")
+GENERATED_FLOORS = ("office", "flat", "room", "hall", "symmetric")
 SYSTEM_CONFIG = Path("/etc/cnmd/config.yaml")
 
 
@@ -43,7 +43,7 @@ class MockSection(Section):
     floor: Text = "office"
     area: float | None = Field(None, ge=9, le=5000)
     seed: int = Field(1, ge=0, lt=2**32)
-    speed: float = Field(100.0, ge=0)
+    time_scale: float = Field(100.0, ge=0)
 
 
 class Config(Section):

@@ -1,0 +1,98 @@
+"""`goto-sensation` and `goto`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cnmd.client import Json
+from cnmd.ctl.progress import running
+from cnmd.ctl.session import connect, say, session
+from cnmd.ctl.words import pose_words, table
+from cnmd.faults import BadInput
+
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="List the places that match and the way; do not move.")
+]
+
+
+def goto_sensation(
+    file: Annotated[str, typer.Argument(help="A route file, or the name of a stored route.")],
+    dry_run: DryRun = False,
+    reverse: Annotated[bool, typer.Option("--reverse", help="From its end to its start.")] = False,
+    laps: Annotated[int, typer.Option(min=1, metavar="N", help="Go round it N times.")] = 1,
+    patrol: Annotated[bool, typer.Option("--patrol", help="Go round it until stopped.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Join it at the nearest point, not at its start.")
+    ] = False,
+) -> Json:
+    """Go to each sensation of a route in turn, orienting first if need be.
+
+    Example: cnmctl goto-sensation here.yaml
+    """
+    session.details = {"arrived": False}
+    if patrol and laps != 1:
+        raise BadInput("--patrol has no end, so it takes no --laps. Give one of them.")
+    goal = _goal(file)
+    if dry_run:
+        return _preview("preview", goal)
+    manner = {"reverse": reverse, "laps": 0 if patrol else laps, "resume": resume}
+    return _go("goto.sensation", goal | manner)
+
+
+def goto(
+    place: Annotated[str | None, typer.Argument(help="A name given to `place save`.")] = None,
+    pose: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="X Y", help="A point of the map, in metres, in place of a name."),
+    ] = None,
+    heading_deg: Annotated[
+        float | None, typer.Option(metavar="D", help="With --pose: the way to face there.")
+    ] = None,
+    dry_run: DryRun = False,
+) -> Json:
+    """Go to a named place, or to a pose on the map.
+
+    Example: cnmctl goto kitchen
+
+    Example: cnmctl goto --pose 2.5 -1 --heading-deg 90
+    """
+    session.details = {"arrived": False}
+    if place is not None and pose is None and heading_deg is None:
+        named = {"name": place}
+        return _preview("place.preview", named) if dry_run else _go("goto.place", named)
+    if place is not None or pose is None:
+        raise BadInput("Give a place's name, or --pose X Y with an optional --heading-deg.")
+    if dry_run:
+        raise BadInput("--dry-run lists the places that match a sensation, so it needs a name.")
+    heading = None if heading_deg is None else math.radians(heading_deg)
+    return _go("goto.pose", {"x": pose[0], "y": pose[1], "heading": heading})
+
+
+def _goal(file: str) -> Json:
+    path = Path(file)
+    looks_like_a_file = "/" in file or path.suffix.lower() in (".yaml", ".yml")
+    if not looks_like_a_file and not path.is_file():
+        return {"route": file}
+    from cnmd.files.document import read_text
+
+    return {"text": read_text(path), "source": file}
+
+
+def _go(method: str, params: Json) -> Json:
+    with running() as (client, show):
+        result = client.call(method, show, **params)
+    where = f" at {pose_words(result['pose'])}" if result["pose"] else ""
+    mismatch = result.get("mismatch")
+    fit = "" if mismatch is None else f"; the ranges differ from the goal's by {mismatch:.2f} m"
+    say(f"Arrived{where}{fit}.")
+    return result
+
+
+def _preview(method: str, goal: Json) -> Json:
+    with connect() as client:
+        result = client.call(method, **goal)
+    places = result["places"]
+    say(table([list(places[0]), *(list(place.values()) for place in places)]) if places else "")
+    return {"arrived": False} | result

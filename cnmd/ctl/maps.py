@@ -1,0 +1,154 @@
+"""`map`: looking at maps, exchanging them with ROS, and choosing among them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cnmd.client import Json
+from cnmd.ctl.saving import check_writable
+from cnmd.ctl.session import connect, say, session
+from cnmd.ctl.words import date_words, table
+from cnmd.faults import Fault
+
+app = typer.Typer(help="Show, exchange and choose maps.\n\nExample: cnmctl map show")
+
+Name = Annotated[str, typer.Argument(help="The map's name.")]
+
+
+@app.command()
+def show(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="Without it, draw in the terminal.")
+    ] = None,
+) -> Json:
+    """Draw the map, the robot and its belief.
+
+    Example: cnmctl map show --out floor.png
+    """
+    from cnmd.ctl.view import fetch_marks, fetch_plan
+
+    check_writable(out)
+    with connect() as client:
+        plan, marks, status = fetch_plan(client), fetch_marks(client), client.call("status")
+    if out:
+        from cnmd.ctl.pictures import draw_map, save_picture
+
+        save_picture(out, draw_map(plan, status, **marks))
+        say(f"Drew {out}.")
+    elif not session.json:
+        from rich.console import Console
+
+        from cnmd.ctl.terminal import map_text
+
+        console = Console()
+        console.print(map_text(plan, status, console.width, **marks))
+    return {"name": status["map_name"], "map": status["map"], "file": out and str(out)}
+
+
+@app.command()
+def export(
+    ros: Annotated[Path, typer.Option(metavar="FILE.yaml", help="The image is written beside it.")],
+) -> Json:
+    """Write the map as a ROS map_server pair.
+
+    Example: cnmctl map export --ros floor.yaml
+    """
+    from cnmd.ctl.view import fetch_plan
+    from cnmd.files.rosmap import write_plan
+
+    check_writable(ros)
+    with connect() as client:
+        plan = fetch_plan(client)
+    if plan is None:
+        raise Fault("no_map", "There is no floor plan to export. Run `cnmctl learn` first.")
+    write_plan(ros, plan)
+    say(f"Wrote {ros} and its image.")
+    return {"file": str(ros)}
+
+
+@app.command("import")
+def import_map(
+    file: Annotated[Path, typer.Argument(help="The YAML file of a ROS map_server pair.")],
+    name: Annotated[
+        str | None, typer.Option(help="By default, a new version of the map in use.")
+    ] = None,
+) -> Json:
+    """Make a floor plan the current map. `map restore` brings back the one before.
+
+    Example: cnmctl map import floor.yaml --name ground-floor
+    """
+    from cnmd.files.rosmap import pack_plan, read_plan
+
+    plan = pack_plan(read_plan(file))
+    with connect() as client:
+        return _current(client.call("map.import", plan=plan, name=name))
+
+
+@app.command("list")
+def list_maps() -> Json:
+    """List the stored maps and their versions. A star marks the one in use.
+
+    Example: cnmctl map list
+    """
+    with connect() as client:
+        result = client.call("map.list")
+    rows = [
+        (
+            "*" if each["name"] == result["current"] and version is each["versions"][-1] else "",
+            each["name"],
+            version["version"],
+            version["label"],
+            date_words(version["saved"]),
+            f"{version['size'] / 1e6:.1f} MB",
+        )
+        for each in result["maps"]
+        for version in each["versions"]
+    ]
+    if rows:
+        say(table([("", "name", "version", "made by", "saved", "size"), *rows]))
+    if not any(row[0] for row in rows):
+        say(f"The map in use, {result['current']}, is empty.")
+    return result
+
+
+@app.command()
+def use(name: Name) -> Json:
+    """Switch to another map. A new name starts an empty one.
+
+    Example: cnmctl map use first-floor
+    """
+    with connect() as client:
+        return _current(client.call("map.use", name=name))
+
+
+@app.command()
+def restore(
+    version: Annotated[
+        int | None, typer.Argument(help="From `map list`; by default the last but one.")
+    ] = None,
+) -> Json:
+    """Go back to an earlier version of the map in use. The newer one is kept.
+
+    Example: cnmctl map restore 3
+    """
+    with connect() as client:
+        return _current(client.call("map.restore", version=version))
+
+
+@app.command()
+def delete(name: Name) -> Json:
+    """Delete a map with all its versions. Routes and places stay.
+
+    Example: cnmctl map delete first-floor
+    """
+    with connect() as client:
+        result = client.call("map.delete", name=name)
+    say(f"Deleted {name}.")
+    return result
+
+
+def _current(result: Json) -> Json:
+    size = f"{result['map']['area']:.0f} m²" if result["map"] else "empty"
+    say(f"The map in use is {result['name']} ({size}).")
+    return result

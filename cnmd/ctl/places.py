@@ -1,0 +1,51 @@
+"""`place`: names for sensations."""
+
+from typing import Annotated
+
+import typer
+
+from cnmd.client import Json
+from cnmd.ctl.progress import running
+from cnmd.ctl.session import connect, say
+from cnmd.ctl.words import pose_words, table
+
+app = typer.Typer(help="Name places, for `goto`.\n\nExample: cnmctl place save kitchen")
+
+Name = Annotated[str, typer.Argument(help="The place's name.")]
+
+
+@app.command()
+def save(name: Name) -> Json:
+    """Scan, and store the sensation under a name. It outlives the map.
+
+    Example: cnmctl place save kitchen
+    """
+    with running() as (client, _):
+        result = client.call("place.save", name=name)
+    say(f"Stored {name}.")
+    return result
+
+
+@app.command("list")
+def list_places() -> Json:
+    """List the places, with the pose of each that was saved in the current map.
+
+    Example: cnmctl place list
+    """
+    with connect() as client:
+        result = client.call("place.list")
+    rows = [(each["name"], each["pose"] and pose_words(each["pose"])) for each in result["places"]]
+    say(table([("name", "saved at"), *rows]) if rows else "No places. See `place save`.")
+    return result
+
+
+@app.command()
+def delete(name: Name) -> Json:
+    """Delete a place.
+
+    Example: cnmctl place delete kitchen
+    """
+    with connect() as client:
+        result = client.call("place.delete", name=name)
+    say(f"Deleted {name}.")
+    return result

@@ -1,0 +1,114 @@
+"""`route`: teaching routes and keeping them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cnmd.client import Json
+from cnmd.ctl.saving import check_writable, save_text
+from cnmd.ctl.session import connect, say
+from cnmd.ctl.words import table
+
+app = typer.Typer(help="Teach and keep routes.\n\nExample: cnmctl route record to-the-printer")
+
+Name = Annotated[str, typer.Argument(help="The route's name.")]
+
+
+@app.command()
+def record(
+    name: Name,
+    states: Annotated[
+        bool, typer.Option("--states", help="Store states, which hold only in the current map.")
+    ] = False,
+) -> Json:
+    """Store what is sensed from now until `route finish`, whichever job moves the robot.
+
+    Example: cnmctl route record to-the-printer
+    """
+    with connect() as client:
+        result = client.call("route.record", name=name, states=states)
+    say(f"Recording {name}. Move the robot, then run `cnmctl route finish`.")
+    return result
+
+
+@app.command()
+def finish(
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it here.")] = None,
+) -> Json:
+    """End the recording and store the route.
+
+    Example: cnmctl route finish --save to-the-printer.yaml
+    """
+    check_writable(save)
+    with connect() as client:
+        result = client.call("route.finish")
+    say(f"Stored {result['name']}: {result['sensations']} sensations.")
+    return save_text(save, result)
+
+
+@app.command("list")
+def list_routes() -> Json:
+    """List the stored routes.
+
+    Example: cnmctl route list
+    """
+    with connect() as client:
+        result = client.call("route.list")
+    rows = [(route["name"], route["sensations"]) for route in result["routes"]]
+    say(table([("name", "sensations"), *rows]) if rows else "No routes. See `route record`.")
+    return result
+
+
+@app.command()
+def show(name: Name) -> Json:
+    """Print a stored route as its file.
+
+    Example: cnmctl route show to-the-printer
+    """
+    with connect() as client:
+        result = client.call("route.get", name=name)
+    say(result["text"].rstrip())
+    return result
+
+
+@app.command()
+def export(name: Name, file: Annotated[Path, typer.Argument(help="The file to write.")]) -> Json:
+    """Write a stored route to a file.
+
+    Example: cnmctl route export to-the-printer printer.yaml
+    """
+    with connect() as client:
+        return save_text(file, client.call("route.get", name=name))
+
+
+@app.command("import")
+def import_route(
+    file: Annotated[Path, typer.Argument(help="A route file.")],
+    name: Annotated[
+        str | None, typer.Option(help="By default the name in the file, or else the file's own.")
+    ] = None,
+) -> Json:
+    """Store a route from a file.
+
+    Example: cnmctl route import printer.yaml --name to-the-printer
+    """
+    from cnmd.files.document import read_text
+
+    text = read_text(file)
+    with connect() as client:
+        result = client.call("route.import", text=text, source=str(file), name=name)
+    say(f"Stored {result['name']}: {result['sensations']} sensations.")
+    return result
+
+
+@app.command()
+def delete(name: Name) -> Json:
+    """Delete a stored route.
+
+    Example: cnmctl route delete to-the-printer
+    """
+    with connect() as client:
+        result = client.call("route.delete", name=name)
+    say(f"Deleted {name}.")
+    return result

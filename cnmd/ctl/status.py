@@ -1,0 +1,55 @@
+"""`status` and `stop`, which must start fast: nothing here imports more than the client."""
+
+from cnmd.client import Json, Status
+from cnmd.ctl.session import connect, say
+from cnmd.ctl.words import belief_words, progress_words, table
+
+
+def status() -> Status:
+    """Show what the robot is doing and where it believes it is.
+
+    Example: cnmctl --json status
+    """
+    with connect() as client:
+        now = client.status()
+    say(status_words(now))
+    return now
+
+
+def stop() -> Json:
+    """End the job and stop the robot.
+
+    Example: cnmctl stop
+    """
+    with connect() as client:
+        result = client.stop()
+    say(f"Stopped {result['stopped']}." if result["stopped"] else "No job was running.")
+    return result
+
+
+def status_words(now: Status) -> str:
+    link = "connected" if now["connected"] else "not connected"
+    rows = [
+        ("state", now["state"] + ("" if now["ready"] else " (starting: jobs wait their turn)")),
+        ("port", f"{now['port']}, {link}" + (" (a simulated robot)" if now["mock"] else "")),
+    ]
+    if now["fault"]:
+        rows.append(("fault", f"{now['fault']['kind']}: {now['fault']['message']}"))
+    if now["ready"]:
+        rows.append(("map", _map_words(now)))
+        if now["state"] in ("idle", "fault"):
+            rows.append(("pose", belief_words(now)))
+        else:
+            rows.append(("progress", progress_words(now)))
+    if (fit := now.get("fit")) is not None:
+        rows.append(("belief", f"n {now.get('n')}, fit to the last scans {fit:.2f}"))
+    if now.get("recording"):
+        rows.append(("recording", str(now["recording"])))
+    rows.append(("methods", ", ".join(f"{key} {name}" for key, name in now["methods"].items())))
+    return table(rows)
+
+
+def _map_words(now: Status) -> str:
+    if known := now.get("map"):
+        return f"{now['map_name']}: {known['area']:.0f} m², {known['scans']} scans"
+    return f"{now['map_name']}: empty. Run `cnmctl learn`."

@@ -1,0 +1,15 @@
+"""Fetches from the daemon what a picture of the map needs."""
+
+from cnmd.client import Client, Json
+from cnmd.files.rosmap import unpack_plan
+from cnmd.plan import FloorPlan
+
+
+def fetch_plan(client: Client) -> FloorPlan | None:
+    packed = client.call("map.plan")["plan"]
+    return unpack_plan(packed) if packed else None
+
+
+def fetch_marks(client: Client) -> Json:
+    """`trail`, `places` and `zones`, as the drawing functions take them."""
+    return client.call("trail") | client.call("place.list") | client.call("zone.list")

@@ -1,0 +1,50 @@
+"""Results in words, for people: degrees, rounded metres and no internal names."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+
+from cnmd.client import Pose, Status
+
+
+def pose_words(pose: Pose | None) -> str:
+    if pose is None:
+        return "an unknown place"
+    return f"x {pose['x']:.2f} m, y {pose['y']:.2f} m, heading {math.degrees(pose['heading']):.0f}°"
+
+
+def belief_words(status: Status) -> str:
+    if status["oriented"]:
+        spread = status.get("spread")
+        return pose_words(status["pose"]) + (f" (± {spread:.2f} m)" if spread else "")
+    if not status.get("map"):
+        return "not oriented: there is no map"
+    if status.get("hypotheses"):
+        return f"not oriented: {status.get('n')} places fit"
+    return "not oriented"
+
+
+def progress_words(status: Status) -> str:
+    """Whatever the job reports, then the belief."""
+    parts = [
+        f"{key.replace('_', ' ')} {_number(value)}"
+        for key, value in (status.get("progress") or {}).items()
+        if value is not None and key != "fraction"
+    ]
+    return ", ".join([*parts, belief_words(status)])
+
+
+def date_words(unix_time: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(unix_time))
+
+
+def table(rows: Iterable[Sequence[object]]) -> str:
+    cells = [[_number(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _number(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return "-" if value is None else str(value)

@@ -1,0 +1,73 @@
+"""`zone`: where the robot must not go."""
+
+from typing import Annotated
+
+import typer
+
+from cnmd.client import Json
+from cnmd.ctl.session import connect, say
+from cnmd.ctl.words import table
+from cnmd.faults import BadInput
+
+app = typer.Typer(
+    help="Keep the robot out of what sonar cannot see, such as a stairwell.\n\n"
+    "Example: cnmctl zone add stairs 4,1 4,2.5"
+)
+
+Name = Annotated[str, typer.Argument(help="The zone's name.")]
+
+
+# So that a negative coordinate is not taken for an option.
+@app.command(context_settings={"ignore_unknown_options": True})
+def add(
+    name: Name,
+    points: Annotated[
+        list[str],
+        typer.Argument(metavar="X,Y...", help="Metres on the map: two make a line, more an area."),
+    ],
+) -> Json:
+    """Store a keep-out line or area in the current map. Every job honours it.
+
+    Example: cnmctl zone add stairs 4,1 5,1 5,2.5 4,2.5
+    """
+    corners = [_point(point) for point in points]
+    with connect() as client:
+        result = client.call("zone.set", name=name, points=corners)
+    say(f"The robot now keeps out of {name}.")
+    return result
+
+
+@app.command("list")
+def list_zones() -> Json:
+    """List the zones of the current map.
+
+    Example: cnmctl zone list
+    """
+    with connect() as client:
+        result = client.call("zone.list")
+    rows = [
+        (name, " ".join(f"{x:.2f},{y:.2f}" for x, y in points))
+        for name, points in result["zones"].items()
+    ]
+    say(table([("name", "points"), *rows]) if rows else "No zones. See `zone add`.")
+    return result
+
+
+@app.command()
+def delete(name: Name) -> Json:
+    """Delete a zone.
+
+    Example: cnmctl zone delete stairs
+    """
+    with connect() as client:
+        result = client.call("zone.delete", name=name)
+    say(f"Deleted {name}.")
+    return result
+
+
+def _point(text: str) -> list[float]:
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        raise BadInput(f"{text!r} is not a point. Write X,Y in metres, as in 4,2.5") from None
+    return [x, y]

@@ -1,0 +1,111 @@
+"""cnmd: reads the config, claims the socket and the state folder, and runs until it is told."""
+
+import argparse
+import asyncio
+import os
+import signal
+import socket
+import sys
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+
+import structlog
+
+from cnmd.client import LONGEST_LINE_BYTES
+from cnmd.daemon.bulletin import Bulletin
+from cnmd.daemon.config import load_config
+from cnmd.daemon.listener import BACKLOG, listening
+from cnmd.daemon.logs import configure_logging
+from cnmd.daemon.pilot import Pilot
+from cnmd.daemon.server import Server
+from cnmd.daemon.setup import Setup
+from cnmd.daemon.systemd import Notifier
+from cnmd.faults import Fault
+
+SHUTDOWN_S = 20.0
+"""To halt the robot and save. Less than the unit's TimeoutStopSec."""
+SWITCH_INTERVAL_S = 0.0005
+"""An answer takes the interpreter from a busy pilot several times, by default 5 ms each."""
+
+log = structlog.get_logger()
+
+
+def run(config_path: Path | None) -> None:
+    config = load_config(config_path)
+    configure_logging(config.log_level)
+    setup = Setup(config)
+    with listening(config.socket_path) as listener:
+        log.info(
+            "listening",
+            socket=str(config.socket_path),
+            port=config.robot.port,
+            state_dir=str(setup.store.folder),
+        )
+        asyncio.run(_serve(setup, listener))
+    log.info("stopped")
+
+
+async def _serve(setup: Setup, listener: socket.socket) -> None:
+    bulletin, notifier = Bulletin(setup.facts()), Notifier()
+    pilot = Pilot(setup, bulletin, notifier)
+    server = Server(pilot, bulletin)
+    loop = asyncio.get_running_loop()
+    signalled: asyncio.Future[None] = loop.create_future()
+    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
+        # Under nohup, a hang-up is meant to be ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            loop.add_signal_handler(number, signalled.cancel)
+    door = await asyncio.start_unix_server(
+        server.serve, sock=listener, limit=LONGEST_LINE_BYTES, backlog=BACKLOG
+    )
+    flown = asyncio.wrap_future(_fly(pilot))
+    notifier.send(f"READY=1\nSTATUS=Listening; the robot's port is {setup.config.robot.port}")
+
+    await asyncio.wait([signalled, flown], return_when=asyncio.FIRST_COMPLETED)
+    pilot.close()
+    notifier.send("STOPPING=1")
+    door.close()
+    await asyncio.wait([flown], timeout=SHUTDOWN_S)
+    await server.drain()
+    if not flown.done():
+        raise Fault("hung", f"The loop did not end in {SHUTDOWN_S:.0f} s. The last save stands.")
+    flown.result()
+
+
+def _fly(pilot: Pilot) -> Future[None]:
+    ended: Future[None] = Future()
+
+    def fly() -> None:
+        try:
+            pilot.run()
+        except BaseException as error:
+            ended.set_exception(error)
+        else:
+            ended.set_result(None)
+
+    threading.Thread(target=fly, name="pilot", daemon=True).start()
+    return ended
+
+
+def main() -> None:
+    # Until there is a robot to halt, there is nothing to do but leave.
+    for number in signal.SIGTERM, signal.SIGINT:
+        signal.signal(number, lambda *_: os._exit(0))
+    parser = argparse.ArgumentParser(
+        prog="cnmd",
+        description="Drive a sonar robot, as cnmctl directs. Runs in the foreground.",
+        epilog="Example: cnmd --config config.yaml",
+    )
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="without one, a simulated robot is driven"
+    )
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    status = 0
+    try:
+        run(parser.parse_args().config)
+    except Fault as fault:
+        print(f"cnmd: {fault}", file=sys.stderr, flush=True)
+        status = fault.exit_status
+    # The start-up thread may be inside the compiler, which an orderly exit would crash.
+    os._exit(status)

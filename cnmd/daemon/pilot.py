@@ -1,0 +1,176 @@
+"""The one thread that owns the robot and the belief."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
+
+import structlog
+
+from cnmd.client import Json
+from cnmd.daemon.bulletin import Bulletin
+from cnmd.daemon.line import RETRY_S, Line
+from cnmd.daemon.setup import Setup
+from cnmd.daemon.systemd import Notifier
+from cnmd.daemon.tasks import Inbox, Task
+from cnmd.faults import BadInput, Fault, Stopped
+from cnmd.robot.link import Link
+
+if TYPE_CHECKING:
+    from cnmd.daemon.desk import Desk
+
+log = structlog.get_logger()
+
+
+class Pilot:
+    """Other threads may use `inbox`, `stop`, `abandon` and `close`."""
+
+    def __init__(self, setup: Setup, bulletin: Bulletin, notifier: Notifier) -> None:
+        self.inbox = Inbox(bulletin)
+        self._setup = setup
+        self._bulletin = bulletin
+        self._notifier = notifier
+        self._resources = ExitStack()
+        self._line: Line | None = None
+        self._desk: Desk | None = None
+        self._running: Task | None = None
+        self._closing = False
+        self._start_failure: Exception | None = None
+
+    def stop(self, reason: str) -> Task | None:
+        job = self.inbox.stop_job(reason)
+        if self._line:
+            self._line.interrupt()
+        self.inbox.wake.set()
+        return job
+
+    def abandon(self, task: Task) -> None:
+        if task is self.inbox.job:
+            self.stop("Stopped, because the client that asked for it has gone.")
+
+    def close(self) -> None:
+        self._closing = True
+        self.stop("Stopped, because the daemon is shutting down.")
+
+    def run(self) -> None:
+        """Until `close`. Raises only if the daemon cannot start."""
+        threading.Thread(target=self._start_up, name="start-up", daemon=True).start()
+        tick_s = min(RETRY_S, self._notifier.feed_every_s or RETRY_S)
+        try:
+            while not self._closing:
+                self.inbox.wake.clear()
+                self._turn()
+                self.inbox.wake.wait(tick_s)
+        finally:
+            if self._line:
+                self._line.halt()
+                self._line.link.close()
+            if self._desk:
+                self._desk.memory.flush()
+            self._resources.close()
+
+    def _start_up(self) -> None:
+        """On a thread of its own: however long the first compilation takes, the pilot still
+        halts the robot, keeps the line up and feeds the watchdog."""
+        try:
+            port = self._setup.open_port(self._resources)
+            link = Link(port, self._setup.profile, self._on_line_beat)
+            self._line = Line(link, self._bulletin, self._on_line_lost)
+            self.inbox.wake.set()
+
+            from cnmd.daemon.desk import Desk  # Brings in SciPy and Numba.
+
+            desk = Desk(self._setup, self._bulletin, self._heartbeat)
+            desk.warm_up()
+            self._desk = desk
+            self._bulletin.update(ready=True)
+            log.info("ready", map=self._bulletin.status["map_name"])
+        except Exception as error:
+            self._start_failure = error
+        self.inbox.wake.set()
+
+    def _turn(self) -> None:
+        self._notifier.feed()
+        if self._start_failure:
+            raise self._start_failure
+        if self._line and not (self._desk and self.inbox.job):
+            self._line.tend()
+        if self._line and self._desk:
+            self._answer_queries()
+            if job := self.inbox.start_job():
+                self.inbox.finish_job(job, self._work(job, self._line, self._desk))
+            else:
+                self._desk.memory.retry()
+
+    def _work(self, job: Task, line: Line, desk: "Desk") -> Json | Fault:
+        """However the job ends, the robot is halted first and then what it learned is saved."""
+
+        def steer() -> Json:
+            self._running = job
+            try:
+                steps = desk.prepare(job.method, job.params)
+                line.ready()
+                with line.watched():
+                    return desk.run(job.name, steps, line.link, self._answer_queries)
+            finally:
+                self._running = None
+
+        log.info("job started", job=job.name)
+        outcome = _attempt(steer)
+        if isinstance(outcome, Stopped) and job.stop:
+            outcome = Stopped(job.stop)
+        if isinstance(outcome, Fault):
+            transcript = line.link.transcript()
+            if not isinstance(outcome, BadInput):
+                line.halt()
+            self._report(job, outcome, transcript)
+        saved = _attempt(desk.conclude)
+        if isinstance(outcome, Fault):
+            return outcome
+        if isinstance(saved, Fault):
+            return saved
+        log.info("job done", job=job.name)
+        if outcome.get("arrived"):
+            with suppress(Fault), line.watched():
+                line.link.speak("I have arrived")
+        return outcome
+
+    def _report(self, job: Task, fault: Fault, transcript: list[str]) -> None:
+        if isinstance(fault, Stopped | BadInput):
+            log.info("job ended", job=job.name, message=str(fault))
+        else:
+            log.error(
+                "job failed", job=job.name, kind=fault.kind, message=str(fault), line=transcript
+            )
+            self._bulletin.report(fault)
+
+    def _answer_queries(self) -> None:
+        while (desk := self._desk) and (query := self.inbox.next_query()):
+            outcome = _attempt(lambda: desk.answer(query.method, query.params))  # noqa: B023
+            query.outcome.set_result(outcome)
+            self._heartbeat()
+
+    def _heartbeat(self) -> None:
+        self._notifier.feed()
+        if self._running and self._running.stop:
+            raise Stopped(self._running.stop)
+
+    def _on_line_beat(self) -> None:
+        self._heartbeat()
+        if self._line and not self._line.link.connected and not self._running:
+            # A silent robot takes seconds to give up on, each time.
+            self._answer_queries()
+
+    def _on_line_lost(self) -> None:
+        if self._desk:
+            self._desk.forget()  # Off the line, the robot can be moved unseen.
+
+
+def _attempt(work: Callable[[], Json]) -> Json | Fault:
+    try:
+        return work()
+    except Fault as fault:
+        return fault
+    except Exception as error:
+        log.exception("unexpected error")
+        return Fault("internal", f"{error!r}. This is a bug in cnmd; its log has the traceback.")

@@ -1,0 +1,166 @@
+"""Every method of the socket: its parameters, and when it is served."""
+
+import math
+from enum import Enum, auto
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from cnmd.faults import BadInput
+
+FARTHEST_M = 10_000.0
+LONGEST_DRIVE_M = 100.0
+"""Of one manual move: more is a slip of the unit, not a corridor."""
+MOST_TURN = 10 * math.tau
+MOST_MOVES = 1000
+MOST_CORNERS = 200
+
+Name = Annotated[str, Field(min_length=1, max_length=255)]
+Coordinate = Annotated[float, Field(ge=-FARTHEST_M, le=FARTHEST_M)]
+Angle = Annotated[float, Field(ge=-MOST_TURN, le=MOST_TURN)]
+Point = Annotated[list[Coordinate], Field(min_length=2, max_length=2)]
+
+
+class Params(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
+
+
+class Named(Params):
+    name: Name
+
+
+class Learn(Params):
+    steps: int | None = Field(None, ge=1, le=10**9)
+    area: float | None = Field(None, gt=0)
+    seconds: float | None = Field(None, gt=0)
+
+
+class Move(Params):
+    turn: Angle = 0.0
+    forward: float = Field(0.0, ge=-LONGEST_DRIVE_M, le=LONGEST_DRIVE_M)
+
+
+class Goal(Params):
+    route: Name | None = None
+    text: str | None = None
+    source: str = Field("route", max_length=4096)
+
+    @model_validator(mode="after")
+    def _one_goal(self) -> Self:
+        if (self.route is None) == (self.text is None):
+            raise ValueError("give either `route`, a stored name, or `text`")
+        return self
+
+
+class Journey(Goal):
+    reverse: bool = False
+    laps: int = Field(1, ge=0, le=10**9)
+    resume: bool = False
+
+
+class Pose(Params):
+    x: Coordinate
+    y: Coordinate
+    heading: Angle | None = None
+
+
+class Record(Named):
+    states: bool = False
+
+
+class RouteText(Params):
+    text: str
+    name: Name | None = None
+    source: str = Field("route", max_length=4096)
+
+
+class Zone(Named):
+    points: list[Point] = Field(min_length=2, max_length=MOST_CORNERS)
+
+
+class Import(Params):
+    plan: dict[str, Any]
+    name: Name | None = None
+
+
+class Restore(Params):
+    version: int | None = Field(None, ge=0)
+
+
+class Moves(Params):
+    moves: list[Move] = Field(max_length=MOST_MOVES)
+
+
+class Log(Params):
+    name: Name | None = None
+
+
+class When(Enum):
+    AT_ONCE = auto()
+    """By the socket's thread, from what the loop has published."""
+    BETWEEN_STEPS = auto()
+    IDLE = auto()
+    """Refused while a job runs, which it would disturb or delay."""
+    JOB = auto()
+
+
+class Method(NamedTuple):
+    when: When
+    params: type[Params] = Params
+    job: str | None = None
+    """What `status` calls the job."""
+
+
+METHODS = {
+    "status": Method(When.AT_ONCE),
+    "stop": Method(When.AT_ONCE),
+    "subscribe": Method(When.AT_ONCE),
+    "faults": Method(When.AT_ONCE),
+    "trail": Method(When.AT_ONCE),
+    "learn": Method(When.JOB, Learn, "learn"),
+    "sense": Method(When.JOB, Params, "sense"),
+    "move": Method(When.JOB, Move, "move"),
+    "orient": Method(When.JOB, Params, "orient"),
+    "goto.sensation": Method(When.JOB, Journey, "goto-sensation"),
+    "goto.place": Method(When.JOB, Named, "goto"),
+    "goto.pose": Method(When.JOB, Pose, "goto"),
+    "place.save": Method(When.JOB, Named, "place"),
+    "place.list": Method(When.BETWEEN_STEPS),
+    "place.delete": Method(When.BETWEEN_STEPS, Named),
+    "route.record": Method(When.BETWEEN_STEPS, Record),
+    "route.finish": Method(When.BETWEEN_STEPS),
+    "route.list": Method(When.BETWEEN_STEPS),
+    "route.get": Method(When.BETWEEN_STEPS, Named),
+    "route.import": Method(When.BETWEEN_STEPS, RouteText),
+    "route.delete": Method(When.BETWEEN_STEPS, Named),
+    "zone.list": Method(When.BETWEEN_STEPS),
+    "zone.set": Method(When.BETWEEN_STEPS, Zone),
+    "zone.delete": Method(When.BETWEEN_STEPS, Named),
+    "log.list": Method(When.BETWEEN_STEPS),
+    "log.get": Method(When.BETWEEN_STEPS, Log),
+    "map.plan": Method(When.BETWEEN_STEPS),
+    "map.list": Method(When.BETWEEN_STEPS),
+    "map.import": Method(When.IDLE, Import),
+    "map.use": Method(When.IDLE, Named),
+    "map.delete": Method(When.IDLE, Named),
+    "map.restore": Method(When.IDLE, Restore),
+    "predict": Method(When.IDLE, Moves),
+    "preview": Method(When.IDLE, Goal),
+    "place.preview": Method(When.IDLE, Named),
+}
+
+
+def checked(method: str, params: Any) -> dict[str, Any]:
+    """The parameters with their defaults filled in."""
+    model = METHODS[method].params
+    if not isinstance(params, dict):
+        raise BadInput(f"{method}: params must be an object, with each parameter named.")
+    try:
+        return model.model_validate(params).model_dump()
+    except ValidationError as error:
+        problem = error.errors(include_url=False, include_input=False)[0]
+    place = ".".join(map(str, problem["loc"]))[:80] or "params"
+    cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if problem["type"] == "extra_forbidden":
+        cause = f"unknown parameter. It takes: {', '.join(model.model_fields) or 'none'}"
+    raise BadInput(f"{method}: {place}: {cause}.")
