@@ -59,6 +59,8 @@ class World:
         """The reading of each sonar that is stuck."""
         self.stalled: str | None = None
         """The wheel that does not turn: "left", "right" or "both"."""
+        self.low_things: list[tuple[float, float, float]] = []
+        """The x, y and radius of things that only the body and a low sonar can meet."""
         self._unblocked = plan
         self._shut: set[int] = set()
         self._people: list[tuple[float, float, float, float]] = []
@@ -115,7 +117,7 @@ class World:
         body = self.profile.body
         nose = np.array([[body.length / 2 if body.length else body.radius, 0, 0]])
         reach = self.profile.ring.max_range
-        return float(self.ground.echoes(compose(self.pose, nose), reach, self._standing())[0])
+        return float(self.ground.echoes(compose(self.pose, nose), reach, self._underfoot())[0])
 
     def _grip(self) -> float:
         return (1 - self.wear) * (1 + self.physics.wheel_noise * self._rng.standard_normal())
@@ -138,7 +140,7 @@ class World:
         steps = np.column_stack([chords * np.cos(turns / 2), chords * np.sin(turns / 2), turns])
         way = compose(self.pose, steps)
         way[:, :2] += np.outer(shares, np.asarray(slide))
-        reached = self.ground.free_run(way, body, self._standing())
+        reached = self.ground.free_run(way, body, self._underfoot())
         self.bumped = reached < slices
         self.collisions += self.bumped
         self.pose = way[reached - 1].copy()
@@ -159,7 +161,7 @@ class World:
         wanted = min(rng.binomial(len(echoes), self.crowd), int((echoes > nearest).sum()))
         while (left := wanted - int(blocked.sum())) > 0:
             first = rng.integers(len(echoes))
-            beams = around.take(first + np.arange(min(rng.integers(2, 4), left)), mode="wrap")
+            beams = around.take(first + np.arange(min(int(rng.integers(2, 4)), left)), mode="wrap")
             beams = beams[~blocked[beams] & (echoes[beams] > nearest)]
             if len(beams):
                 farthest = max(nearest, min(echoes[beams].min(), sonar.max_range))
@@ -170,6 +172,9 @@ class World:
     def _standing(self) -> Vector:
         self._people = [person for person in self._people if person[3] > self.time]
         return np.array([person[:3] for person in self._people]) if self._people else NOBODY
+
+    def _underfoot(self) -> Vector:
+        return np.vstack([self._standing(), *self.low_things])
 
     # The truth
 

@@ -68,6 +68,11 @@ def is_refusal(reply: str, console: Console) -> bool:
     return console.error is not None and re.search(console.error, reply) is not None
 
 
+def wording(reply: str) -> str:
+    """What stays the same from one run of a command to the next."""
+    return _NUMBER.sub("#", " ".join(reply.split()))
+
+
 def read_numbers(reply: str, count: int | None = None) -> Vector:
     fields = _FIELD.findall(reply)
     for field in fields:

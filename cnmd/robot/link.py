@@ -15,7 +15,7 @@ from cnmd.robot.port import POLL_S, Port
 from cnmd.robot.profile import Battery, Odometry, Profile
 from cnmd.robot.protocol import Motion, Scan
 from cnmd.robot.stuck import StuckSonars
-from cnmd.robot.terminal import PATIENCE_S, Terminal
+from cnmd.robot.terminal import Terminal
 from cnmd.space import LONGEST_MOVE_M, Move, Vector, compose
 
 ASKING_TRIES = 12
@@ -47,7 +47,7 @@ class Link:
         self._terminal = Terminal(Port(port, profile.serial.baud), profile, heartbeat)
         self._stuck = StuckSonars(profile.ring)
         self._usual: dict[str, str] = {}
-        """For each command that has worked, its last reply without the digits."""
+        """For each command that has worked, the wording of its last reply."""
         self._refusals: deque[bool] = deque(maxlen=REFUSAL_WINDOW)
         self._scans = 0
         self._battery_low = False
@@ -63,7 +63,7 @@ class Link:
         self._scans = 0
         try:
             self._terminal.open()
-            self._terminal.resynchronise(PATIENCE_S)
+            self._terminal.resynchronise()
         except BaseException:
             self.close()
             raise
@@ -177,9 +177,9 @@ class Link:
             reply = terminal.run(line, self.profile.body.duration(part))
             if reply is not None and not self._refused(key, line, reply):
                 self._unfinished = 0
-                wording = "".join(filter(str.isalpha, reply))
+                wording = console.wording(reply)
                 usual, self._usual[key] = self._usual.get(key, ""), wording
-                # Other words may be a banner or a damaged refusal.
+                # Anything else may be a banner, a late scan or a damaged refusal.
                 if wording in ("", usual):
                     return True
             terminal.resynchronise()
@@ -195,7 +195,7 @@ class Link:
         return False
 
     def _refused(self, key: str, line: str, reply: str) -> bool:
-        """Raises unless noise could be why the console refused."""
+        """Raises if refusals mount up, or at once for a move that a sound line delivered."""
         dialect = self.profile.console
         refused = console.is_refusal(reply, dialect)
         self._refusals.append(refused)
@@ -203,7 +203,7 @@ class Link:
             return False
         proven = key in self._usual
         maybe_noise = self._terminal.mishaps > 0 or (proven and not dialect.echo)
-        if maybe_noise and sum(self._refusals) < MOST_REFUSALS:
+        if (maybe_noise or key not in ("turn", "drive")) and sum(self._refusals) < MOST_REFUSALS:
             return True
         self._refusals.clear()
         remedy = f"Check commands.{key}.send in the profile, by typing it in `cnmctl console`."
@@ -238,7 +238,7 @@ class Link:
                     raise console.Garbled(f"it is {reply[:40]!a}")
                 reading = read(reply)
             except console.Garbled as complaint:
-                self._terminal.lose_step()
+                self._terminal.distrust()
                 complaints[str(complaint)] += 1
                 if key not in self._usual and complaints[str(complaint)] == SAME_COMPLAINTS:
                     break

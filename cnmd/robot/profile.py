@@ -107,6 +107,11 @@ class Motor(Document):
         """Metres ahead, or radians to the left, for a value of one."""
         raise NotImplementedError
 
+    @property
+    def least(self) -> float:
+        """The smallest amount that can be written."""
+        return abs(self.scale) / 10.0**self.decimals
+
     def line(self, amount: float) -> str:
         return self.send.replace("{value}", f"{amount / self.scale:.{self.decimals}f}")
 
@@ -120,12 +125,11 @@ class Drive(Motor):
 
     def rounded(self, metres: float) -> float:
         """Towards zero, since the guard has cleared no more than was asked for."""
-        least = self.scale / 10.0**self.decimals
-        return math.trunc(round(metres / least, 6)) * least
+        return math.trunc(round(metres / self.least, 6)) * self.least
 
     @model_validator(mode="after")
     def _fine_enough(self) -> Self:
-        if self.scale / 10.0**self.decimals > 0.1:
+        if self.least > 0.1:
             raise ValueError("the shortest drive would be over 0.1 m; raise decimals")
         return self
 
@@ -139,8 +143,7 @@ class Turn(Motor):
         return RADIANS[self.unit] * (1 if self.positive == "left" else -1)
 
     def rounded(self, radians: float) -> float:
-        least = RADIANS[self.unit] / 10.0**self.decimals
-        return round(radians / least) * least
+        return round(radians / self.least) * self.least
 
     @model_validator(mode="after")
     def _fine_enough(self) -> Self:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 
 from cnmd.faults import Fault, Stopped
-from cnmd.robot.console import BLANK, Echo, before_prompt, judge_echo, seems_over
+from cnmd.robot.console import BLANK, Echo, before_prompt, is_refusal, judge_echo, seems_over
 from cnmd.robot.port import Port
 from cnmd.robot.profile import Profile
 
@@ -21,6 +21,9 @@ KNOCK_S = 0.5
 """Between attempts to get a prompt."""
 PATIENCE_S = 4.0
 """Without any prompt. Covers the reboot of a controller that resets when its port is opened."""
+REPLY_SLACK_S = 2.0
+"""Allowed for a command, over twice the time that the profile gives it."""
+STOP_TRIES = 4
 TYPING_TRIES = 8
 BURST_TRIES = 3
 """After so many wrong echoes in a row the console is taken to drop characters that come fast."""
@@ -71,8 +74,9 @@ class Terminal:
         if self.port.read(wait=False).strip(BLANK):
             self.in_step = False
 
-    def lose_step(self) -> None:
-        self.in_step = False
+    def distrust(self) -> None:
+        """The last reply made no sense. Its rest may follow, which only an echo would show up."""
+        self.in_step &= self._console.echo
         self.mishaps += 1
 
     def run(self, line: str, seconds: float, numbers: int = 0) -> str | None:
@@ -93,36 +97,40 @@ class Terminal:
         finally:
             self._halting = False
 
-    def resynchronise(self, patience: float = PATIENCE_S) -> None:
+    def resynchronise(self, patience: float | None = None) -> None:
         """Leave the console at its prompt, with nothing typed and the wheels stopped."""
-        stop = self._commands.stop
-        for _ in range(BURST_TRIES):
-            self._break(patience)
-            if stop is None or self._enter(stop.send, 0, 0, self._break) is not None:
+        self._break(patience)
+        if (stop := self._commands.stop) is None:
+            return
+        for _ in range(STOP_TRIES):
+            reply = self._enter(stop.send, 0, 0, self._break)
+            if reply is not None and not is_refusal(reply, self._console):
                 return
+            self._break(patience)
         raise Fault(
-            "robot_silent",
-            f"The robot did not confirm {stop.send if stop else ''!r} and may still be moving. "
+            "stop_unconfirmed",
+            f"The robot did not accept {stop.send!r} and may still be moving. "
             "Use its cut-off, then check commands.stop in the profile.",
         )
 
-    def _break(self, patience: float = PATIENCE_S) -> None:
-        console = self._console
+    def _break(self, patience: float | None = None) -> None:
+        console, patience = self._console, patience or PATIENCE_S
         cancel = console.cancel or ""
-        # A bare Enter could run a half-typed move. A console that gives no prompt for an interrupt
-        # is asked for a scan instead, after two cancels in case one is lost.
-        knocks = [cancel + (console.interrupt or ""), 2 * cancel + self._commands.scan.send]
-        knocks[1] += console.newline
+        knocks = [cancel + (console.interrupt or "")]
+        if cancel:
+            # Some consoles give no prompt for an interrupt. A bare Enter could run a half-typed
+            # move, so ask for something harmless, after two cancels in case one is lost.
+            harmless = self._commands.stop or self._commands.scan
+            knocks.append(2 * cancel + harmless.send + console.newline)
         self.in_step = False
         deadline, heard = time.monotonic() + patience, ""
         for attempt in count():
-            probing = attempt % 3 == 2 and bool(cancel)
-            self._write(knocks[probing])
+            self._write(knocks[attempt % len(knocks)])
             # Earlier knocks may yet be answered, if the console is merely slow.
             settle = (SETTLE_S if attempt == 0 else KNOCK_S) + self.port.wire_time(10)
-            last, more = self._until_settled(settle)
+            prompted, more = self._until_settled(settle)
             heard = more or heard
-            if last:
+            if prompted:
                 self.in_step = True
                 return
             if time.monotonic() > deadline:
@@ -154,7 +162,7 @@ class Terminal:
             return None
         reply = self._reply(seconds, numbers)
         if reply is None:
-            self.lose_step()
+            self.mishaps += 1
             return None
         self.in_step = True
         # Some consoles that do not echo characters repeat the whole line after Enter.
@@ -168,7 +176,7 @@ class Terminal:
             verdict, heard = self._type(line)
             if verdict is Echo.RIGHT:
                 return True
-            self.lose_step()
+            self.mishaps += 1
             if verdict is Echo.ENTERED:
                 return False
             recover()
@@ -202,8 +210,7 @@ class Terminal:
 
     def _reply(self, seconds: float, numbers: int) -> str | None:
         heard, latest = "", time.monotonic()
-        # Twice the profile's figure, and time to speed up and to print.
-        deadline = latest + 2 * seconds + 2 + self.port.wire_time(40 + 12 * numbers)
+        deadline = latest + 2 * seconds + REPLY_SLACK_S + self.port.wire_time(40 + 12 * numbers)
         while len(heard) < LONGEST_REPLY:
             now = time.monotonic()
             if text := self._read():

@@ -1,0 +1,59 @@
+"""How far the robot truly turned and drove, by its sonar alone, against what it was sent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cnmd.sonar import Sonar
+from cnmd.space import Array, Move, Vector, compose, wrap
+
+TURN_GAINS = np.linspace(-3, 3, 151)
+RANGE_SLACK_M, RANGE_SLACK_SHARE = 0.04, 0.04
+"""How far two ranges to one surface may differ, with noise and a wide cone."""
+
+
+class Trial(NamedTuple):
+    before: Vector
+    move: Move
+    after: Vector
+
+
+def mismatch(trial: Trial, gains: Vector, sonar: Sonar) -> Vector:
+    """For each gain of the turn: the share of echoes after it that none before it explains."""
+    before, after = _echoes(trial.before, sonar), _echoes(trial.after, sonar)
+    if not (len(before) and len(after)):
+        return np.ones(len(gains))
+    # As complex numbers, indexed [gain, echo after, echo before].
+    turned = np.exp(-1j * gains * trial.move.turn)[:, None, None] * before - trial.move.forward
+    seen = after[:, None]
+    radial = (abs(turned) - abs(seen)) / (RANGE_SLACK_M + RANGE_SLACK_SHARE * abs(seen))
+    across = wrap(np.angle(turned) - np.angle(seen)) / max(sonar.cone, np.pi / len(sonar))
+    unexplained: Vector = (1 - np.exp(-(radial**2 + across**2)).max(axis=2)).mean(axis=1)
+    return unexplained
+
+
+def turn_gain(trials: Sequence[Trial], sonar: Sonar) -> tuple[float, float]:
+    """The true turn over the turn sent, and the mismatch that is left.
+
+    A gain of -1 is a wrong turn sign or bearings listed the wrong way round: sonar cannot tell
+    which, and cannot see both at once, since a mirrored world is a consistent one.
+    """
+    costs = np.mean([mismatch(trial, TURN_GAINS, sonar) for trial in trials], axis=0)
+    return float(TURN_GAINS[costs.argmin()]), float(costs.min())
+
+
+def nearest_echo(ranges: Vector, sonar: Sonar) -> tuple[float, float]:
+    """Its distance from the turning centre, and its bearing. Needs at least one echo."""
+    echoes = _echoes(ranges, sonar)
+    distances = np.abs(echoes)
+    # A wall gives the same range to every cone that holds its normal.
+    nearest = echoes[distances <= distances.min() + RANGE_SLACK_M / 2]
+    return float(distances.min()), float(np.angle(nearest.sum()))
+
+
+def _echoes(ranges: Vector, sonar: Sonar) -> Array:
+    """Where each echo lies on its beam's axis, as x + iy on the robot."""
+    heard = np.isfinite(ranges)
+    x, y, _ = compose(sonar.mounts[heard], np.outer(ranges[heard], [1, 0, 0])).T
+    return np.asarray(x + 1j * y)
