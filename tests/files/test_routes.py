@@ -1,0 +1,73 @@
+from math import inf, nan
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cnmd.faults import BadInput
+from cnmd.files.routes import format_route, parse_route
+from cnmd.route import Route
+
+
+def test_a_route_typed_by_hand_needs_only_sensations(sonar):
+    text = """
+        sensations:
+          - ranges: [1.2, null, "8e-1", far]
+          - {Ahead: 0.6, left: 0.5, right: Far}
+          - at_deg: {270: 1.0}
+            behind: 0,7
+    """
+    expected = [[1.2, inf, 0.8, inf], [0.6, 0.5, nan, inf], [nan, nan, 0.7, 1.0]]
+    route = parse_route(text, sonar)
+    assert_array_equal(route.sensations, expected)
+    assert (route.name, route.steps, route.states) == (None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("sensation", "message"),
+    [
+        ("ranges: [1, 2, 3]", "3 ranges for 4 bearings"),
+        ("ranges: [1, 2, 3, .nan]", r"ranges\[3\]"),
+        ("ranges: [1, -2, 3, 1]", r"ranges\[1\]: should be greater"),
+        ("ranges: [120, 200, 300, 100]", "past the sonar's reach"),
+        ("{ranges: [1, 1, 1, 1], ahead: 1}", "both"),
+        ("ahaed: 1", "Did you mean 'ahead'"),
+        ("ahead:", "Give metres, or `far`"),
+        ("{}", "says nothing"),
+        ("at_deg: {45: 1}", "no sonar that faces"),
+        ("at_deg: {nan: 1}", "not a bearing"),
+        ("{ahead: 1, at_deg: {0: 2}}", "second range"),
+    ],
+)
+def test_refusals_name_the_line(sonar, sensation, message):
+    with pytest.raises(BadInput, match=f"^here.yaml, line 3: .*{message}"):
+        parse_route(f"sensations:\n- ahead: 1\n- {sensation}", sonar, "here.yaml")
+
+
+def test_a_later_version_is_refused_as_such(sonar):
+    with pytest.raises(BadInput, match="version 2 is newer"):
+        parse_route("version: 2\nnovelty: 1", sonar)
+
+
+def test_other_bearings_are_remapped_or_refused(sonar, ring):
+    text = format_route(Route(np.array([[1.0, 2.0, inf, 0.5]])), sonar)
+    remapped = parse_route(text, ring(270, 0, 45, -180))
+    assert_array_equal(remapped.sensations, [[0.5, 1.0, nan, inf]])
+    with pytest.raises(BadInput, match="other sonars"):
+        parse_route(text, ring(0, 30, 60, 120))
+
+
+ROW = st.lists(st.floats(0, 3.2) | st.sampled_from([inf, nan]), min_size=4, max_size=4)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(ROW, min_size=1, max_size=5), st.none() | st.text(max_size=20))
+def test_what_is_written_reads_back(sonar, rows, name):
+    steps, states = np.random.default_rng(0).normal(size=(2, len(rows), 3))
+    route = Route(np.array(rows), name, steps, states, "1e5")
+    back = parse_route(format_route(route, sonar), sonar)
+    assert_allclose(back.sensations, route.sensations, atol=1e-4)
+    assert_allclose([back.steps, back.states], [steps, states], atol=1e-5)
+    assert (back.name, back.map_id) == (name, "1e5")
