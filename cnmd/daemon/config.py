@@ -41,9 +41,9 @@ class RobotSection(Section):
 
 class MockSection(Section):
     floor: Text = "office"
-    area: float | None = Field(None, ge=9, le=5000)
-    seed: int = Field(1, ge=0, lt=2**32)
-    time_scale: float = Field(100.0, ge=0)
+    area: float | None = Field(default=None, ge=9, le=5000)
+    seed: int = Field(default=1, ge=0, lt=2**32)
+    time_scale: float = Field(default=100.0, ge=0)
 
 
 class Config(Section):
@@ -52,7 +52,7 @@ class Config(Section):
     socket: Text | None = None
     methods: dict[str, str] | None = None
     mock: MockSection = MockSection()
-    recordings_mb: float = Field(50.0, ge=0, le=1e6)
+    recordings_mb: float = Field(default=50.0, ge=0, le=1e6)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property

@@ -146,7 +146,7 @@ class Pilot:
 
     def _answer_queries(self) -> None:
         while (desk := self._desk) and (query := self.inbox.next_query()):
-            outcome = _attempt(lambda: desk.answer(query.method, query.params))  # noqa: B023
+            outcome = _attempt(lambda: desk.answer(query.method, query.params))
             query.outcome.set_result(outcome)
             self._heartbeat()
 
