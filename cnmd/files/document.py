@@ -113,6 +113,8 @@ class Tree:
         remedy = "Check the indentation, brackets and quotes."
         if re.search(r"^ *\t", text, re.MULTILINE):
             remedy = "Indent with spaces, not tabs."
+        elif "\N{NO-BREAK SPACE}" in text:
+            remedy = "Replace its no-break spaces, which come with pasted text, by plain ones."
         return self._error(line, f"not valid YAML: {error.problem}{context}. {remedy}")
 
     def _documents(self, events: Iterator[Any]) -> Iterator[Any]:

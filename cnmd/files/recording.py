@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from cnmd.files.carmen import is_carmen, read_carmen
 from cnmd.files.disk import decode, reading, too_large, write_durably
 from cnmd.files.recorder import Recorder, read_sidecar
 from cnmd.files.scans import Recording
-from cnmd.files.table import read_table
+from cnmd.files.table import header, read_table
 from cnmd.sonar import Sonar
 from cnmd.space import Vector
 
@@ -38,7 +39,9 @@ def read_recording(
     if is_carmen(text):
         return read_carmen(text, path, sonar)
     if recorded := read_sidecar(path):
-        text = text[: text.rfind("\n") + 1]  # A power cut can leave half a row.
+        whole, _, last = text.rpartition("\n")
+        if len(re.split("[,;\t]", last)) < len(header(len(recorded))) or "\0" in last:
+            text = whole  # A power cut can leave half a row.
     return read_table(text, path, sonar or recorded or default)
 
 

@@ -10,7 +10,7 @@ const MESSAGE_MS = 5000;
 const TRAIL_POINTS = 2000;
 const PLAN_EVERY_MS = 700;
 
-const scene = {
+export const scene = {
   status: {},
   floor: null,
   trail: [],
