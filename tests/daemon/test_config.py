@@ -23,9 +23,13 @@ def load(tmp_path):
 
 @pytest.fixture
 def environment(monkeypatch):
-    for (
-        name
-    ) in "CNMD_SOCKET RUNTIME_DIRECTORY STATE_DIRECTORY XDG_RUNTIME_DIR XDG_STATE_HOME".split():
+    for name in [
+        "CNMD_SOCKET",
+        "RUNTIME_DIRECTORY",
+        "STATE_DIRECTORY",
+        "XDG_RUNTIME_DIR",
+        "XDG_STATE_HOME",
+    ]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", "/home/ada")
     return monkeypatch

@@ -1,0 +1,115 @@
+"""Errands without end through the real daemon, with one fault after another.
+
+python -m benchmarks.soak [--steps 100000] [--damage 0.002]
+
+A step is a scan. Damaged bytes cost real waiting, about 60 ms a step at one in 500.
+"""
+
+import argparse
+import itertools
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+import numpy as np
+
+from benchmarks.rig import Rig, until
+from benchmarks.targets import Target, print_targets
+from cnmd.mock import office
+
+GOALS = 20
+FAULT_S = 2.0
+"""How long a fault lasts, unless the job ends first."""
+
+
+def troubles(rig, rng):
+    """Each fault, as a function that returns a context in which it holds."""
+    device, world = rig.device, rig.world
+
+    @contextmanager
+    def setting(thing, name, value):
+        before = getattr(thing, name)
+        setattr(thing, name, value)
+        yield
+        setattr(thing, name, before)
+
+    @contextmanager
+    def doing(begin, end=lambda: None):
+        begin()
+        yield
+        end()
+
+    def stuck():
+        return {int(rng.integers(len(rig.profile.ring))): rng.uniform(0.5, 3.0)}
+
+    return {
+        "none": lambda: doing(lambda: None),
+        "silence": lambda: setting(device.trouble, "silent", True),
+        "slow replies": lambda: setting(device.trouble, "delay", 0.3),
+        "reboot": lambda: doing(device.reboot),
+        "unplugged": lambda: doing(device.unplug, device.plug),
+        "stuck sonar": lambda: setting(world, "stuck", stuck()),
+        "stalled wheel": lambda: setting(world, "stalled", rng.choice(["left", "right", "both"])),
+        "crowd": lambda: setting(world, "crowd", 0.2),
+        "stop": lambda: doing(lambda: rig.call("stop")),
+    }
+
+
+def errand(rig, pool, goal, trouble, after_scans):
+    """The kind of its ending."""
+    until(lambda: rig.call("status")["connected"])
+    due = rig.world.scans + after_scans
+    job = pool.submit(rig.call, "goto.place", name=goal)
+    until(lambda: job.done() or rig.world.scans >= due, 600, every=0.002)
+    with trouble():
+        wait([job], FAULT_S)
+    fault = job.exception()
+    return fault.kind if fault else "arrived"
+
+
+def soak(steps, damage, seed):
+    rng = np.random.default_rng(seed)
+    endings, collisions, memory = Counter(), Counter(), []
+    with Rig(office(seed), seed=seed) as rig, ThreadPoolExecutor(1) as pool:
+        world = rig.world
+        rig.start().do("learn")
+        for goal in range(GOALS):
+            rig.device.carry(world.random_pose(rng))
+            rig.call("place.save", name=str(goal))
+        rig.device.trouble.lost = rig.device.trouble.changed = damage / 2
+        first, begun = world.scans, time.monotonic()
+        for name, trouble in itertools.cycle(troubles(rig, rng).items()):
+            if name == "none":
+                rig.device.carry(world.random_pose(rng))
+                print(f"{world.scans - first} steps, {dict(endings)}", file=sys.stderr)
+            hit = world.collisions
+            endings[errand(rig, pool, str(rng.integers(GOALS)), trouble, rng.integers(1, 15))] += 1
+            collisions[name] += world.collisions - hit
+            memory.append(rig.memory_mb())
+            if world.scans - first >= steps:
+                break
+        yield Target(f"steps, with {damage:g} of bytes damaged", world.scans - first)
+        yield Target("wall time", time.monotonic() - begun, "s")
+        for kind, count in endings.most_common():
+            yield Target(f"errands that ended as `{kind}`", count)
+        yield Target("crashes", rig.log.count("Traceback") + endings["no_daemon"], "", 0)
+        yield Target("collisions", world.collisions, "", 0)
+        for name, count in (+collisions).items():
+            yield Target(f"collisions in errands with the fault: {name}", count)
+        _, second, _, last = map(np.median, np.array_split(memory, 4))
+        yield Target("memory in the last quarter", last, "MB")
+        yield Target("memory, last quarter over second", last / second, "x", 1.05)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=100_000)
+    parser.add_argument("--damage", type=float, default=0.002, help="the share of bytes")
+    parser.add_argument("--seed", type=int, default=1000)
+    print_targets(soak(**vars(parser.parse_args())))
+
+
+if __name__ == "__main__":
+    main()
