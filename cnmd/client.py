@@ -48,7 +48,7 @@ class Status(TypedDict):
     fault: Problem | None
     map_name: str | None
     robot: Json
-    n: NotRequired[int]
+    n: NotRequired[float | None]
     spread: NotRequired[float | None]
     fit: NotRequired[float | None]
     hypotheses: NotRequired[list[list[float]]]
@@ -57,7 +57,7 @@ class Status(TypedDict):
     path: NotRequired[list[list[float]]]
     progress: NotRequired[Json]
     map: NotRequired[Json | None]
-    recording: NotRequired[Any]
+    recording: NotRequired[str | None]
 
 
 class Learned(TypedDict):

@@ -20,7 +20,7 @@ def belief_words(status: Status) -> str:
     if not status.get("map"):
         return "not oriented: there is no map"
     if status.get("hypotheses"):
-        return f"not oriented: {status.get('n')} places fit"
+        return f"not oriented: about {status.get('n') or 0:.0f} places fit"
     return "not oriented"
 
 

@@ -1,6 +1,6 @@
 """Wires each method of the socket to the job or the query that serves it."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import Any
 
 from cnmd.client import Json
@@ -12,11 +12,10 @@ from cnmd.daemon.setup import Setup
 from cnmd.daemon.tapes import Tapes
 from cnmd.files.shelf import check_name
 from cnmd.jobs import goto, learn, loop, manual, orient, warm
+from cnmd.jobs.job import Job
 from cnmd.jobs.navigator import Navigator
 from cnmd.robot.protocol import Robot
 from cnmd.space import Move
-
-Job = Generator[Any, Any, Json]
 
 
 class Desk:

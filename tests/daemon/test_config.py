@@ -23,14 +23,9 @@ def load(tmp_path):
 
 @pytest.fixture
 def environment(monkeypatch):
-    for name in [
-        "CNMD_SOCKET",
-        "RUNTIME_DIRECTORY",
-        "STATE_DIRECTORY",
-        "XDG_RUNTIME_DIR",
-        "XDG_STATE_HOME",
-    ]:
+    for name in "RUNTIME_DIRECTORY", "STATE_DIRECTORY", "XDG_RUNTIME_DIR", "XDG_STATE_HOME":
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("CNMD_SOCKET", raising=False)
     monkeypatch.setenv("HOME", "/home/ada")
     return monkeypatch
 
