@@ -1,25 +1,21 @@
 """Bundle adjustment: poses, landmarks and calibration fitted together to wheels and echoes."""
 
-import math
-
 import numpy as np
 
-from cnmd.learning.survey.calibration import HALF_CONE, TERMS, Calibration, slopes
-from cnmd.learning.survey.landmarks import EDGE_NOISE_RAD, find_landmarks
+from cnmd.learning.survey.calibration import HALF_CONE, TERMS, Calibration, motion
+from cnmd.learning.survey.landmarks import EDGE_NOISE_RAD, contacts, find_landmarks
 from cnmd.learning.survey.scans import Scans
 from cnmd.learning.survey.squares import FIXED, Squares, cauchy
 from cnmd.space import Array, Vector, between, wrap
-import os
-P = lambda k, d: float(os.environ.get(k, d))
 
-_ECHO_WIDTH, _WHEEL_WIDTH = P("EW", 1.5), P("WW", 3.0)
+_ECHO_WIDTH, _WHEEL_WIDTH = 1.5, 3.0
 """Of the Cauchy losses, in standard deviations."""
-_POST_WEIGHT = P("PW", 0.7)
+_POST_WEIGHT = 0.7
 """Few posts are true points."""
-_LONG_WALL_M = P("LW", 1.5)
-_SQUARE_RAD = P("SQ", 0.01)
+_LONG_WALL_M = 1.5
+_SQUARE_RAD = 0.01
 """How true builders make a right angle."""
-_SQUARE_GATE_RAD = P("SG", 0.06)
+_SQUARE_GATE_RAD = 0.08
 
 
 class Bundle:
@@ -32,17 +28,16 @@ class Bundle:
         self._calibration = calibration
         self.terms = calibration.terms.copy()
         self.echoes = scans.echoes(np.concatenate([free, held]))
-        self._columns = np.full((len(poses), 3), FIXED)
-        self._columns[free] = TERMS + np.arange(3 * len(free)).reshape(-1, 3)
+        self._columns = np.full((len(poses), 4), FIXED)
+        self._columns[free] = TERMS + np.arange(4 * len(free)).reshape(-1, 4)
         moved = np.union1d(free, free + 1)
-        moved = moved[moved < len(poses)]
-        self._moved = moved[np.isfinite(scans.doubts.rows[moved, 0])]
+        self._moved = moved[moved < len(poses)]
 
     def adjust(self, slack: Vector | float, steps: int = 1) -> None:
         """Find the landmarks, allowing each echo `slack` metres, then take Gauss-Newton steps."""
         self.landmarks = find_landmarks(self.echoes, self._poses, self.terms[HALF_CONE], slack)
         walls, posts = self.landmarks.walls, self.landmarks.posts
-        first_wall = TERMS + 3 * len(self._free)
+        first_wall = TERMS + 4 * len(self._free)
         first_post = first_wall + 2 * len(walls)
         first_axis = first_post + 2 * len(posts)
         slack = np.broadcast_to(slack, len(self.echoes.ranges))
@@ -56,7 +51,7 @@ class Bundle:
             change = self.squares.solve()
             self.terms += change[:TERMS]
             self.terms[HALF_CONE] = min(max(self.terms[HALF_CONE], 0.005), 0.6)
-            self._poses[self._free] += change[TERMS:first_wall].reshape(-1, 3)
+            self._poses[self._free] += change[TERMS:first_wall].reshape(-1, 4)
             depth, turn = change[first_wall:first_post].reshape(-1, 2).T
             walls[:, 0] += depth * np.cos(walls[:, 2])
             walls[:, 1] += depth * np.sin(walls[:, 2])
@@ -68,23 +63,58 @@ class Bundle:
         terms = np.tile(np.arange(TERMS), (TERMS, 1))
         self.squares.add(terms, root, root @ (self.terms - self._calibration.terms), 1.0)
 
-        moved = self._moved
-        steps = self._scans.steps.rows[moved]
-        by_term = slopes(steps)
-        errors, by_pose = step_errors(
-            self._poses[moved - 1], self._poses[moved], steps + by_term @ self.terms
+        moved, all_steps = self._moved, self._scans.steps.rows
+        steps = all_steps[moved]
+        said, by_term = motion(steps, all_steps[np.minimum(moved + 1, len(self._poses) - 1), 2])
+        dx, dy, turn, jitter = (self._poses[moved] - self._poses[moved - 1]).T
+        heading = self._poses[moved, 2] - self._poses[moved, 3]
+        cos, sin = np.cos(heading), np.sin(heading)
+        along, across = cos * dx + sin * dy, cos * dy - sin * dx
+        errors = np.column_stack([along, across, turn - jitter, self._poses[moved, 3]])
+        errors -= said + by_term @ self.terms
+        errors[:, 2] = wrap(errors[:, 2])
+        zero, one = np.zeros_like(cos), np.ones_like(cos)
+        by_pose = np.array(
+            [
+                [-cos, -sin, zero, zero, cos, sin, across, -across],
+                [sin, -cos, zero, zero, -sin, cos, -along, along],
+                [zero, zero, -one, one, zero, zero, one, -one],
+                [zero, zero, zero, zero, zero, zero, zero, one],
+            ]
         )
-        turned = frames(steps[:, 2])
-        errors = (turned @ errors[:, :, None])[:, :, 0]
-        jacobian = turned @ np.concatenate([by_pose, -by_term], axis=2)
+        slopes = np.concatenate([by_pose.transpose(2, 0, 1), -by_term], axis=2)
         noise = np.hypot(self._calibration.noise(steps), self._scans.doubts.rows[moved])
         columns = np.hstack(
             [self._columns[moved - 1], self._columns[moved], terms[:1].repeat(len(moved), axis=0)]
         )
         weights = cauchy(errors / noise, _WHEEL_WIDTH) / noise
+        self._wheel_rows = columns, slopes * weights[:, :, None], errors * weights
         self.squares.add(
-            columns.repeat(3, axis=0), jacobian.reshape(-1, 6 + TERMS), errors.ravel(), weights.ravel()
+            columns.repeat(4, axis=0),
+            slopes.reshape(-1, 8 + TERMS),
+            errors.ravel(),
+            weights.ravel(),
         )
+
+    def mark_contacts(self) -> None:
+        echoes = self.echoes
+        self._scans.contacts.rows[echoes.scans, echoes.beams] = np.where(
+            self._columns[echoes.scans, :1] != FIXED,
+            contacts(echoes, self._poses, self.landmarks, self.terms[HALF_CONE]),
+            self._scans.contacts.rows[echoes.scans, echoes.beams],
+        )
+
+    def teach(self, share: float) -> None:
+        """Pass on what the last adjustment showed of the terms, and of one step's noise."""
+        middle = len(self._moved) // 2
+        columns, slopes, errors = (part[middle] for part in self._wheel_rows)
+        covariance = self.squares.covariance(columns)
+        self._calibration.learn_terms(self.terms, covariance[-TERMS:, -TERMS:], share)
+        if share * len(self._free) > 0.5:
+            redundancies = 1 - ((slopes @ covariance) * slopes).sum(axis=1)
+            self._calibration.learn_noise(
+                self._scans.steps.rows[self._moved[middle]], errors, redundancies
+            )
 
     def _add_walls(self, first: int, slack: Vector) -> None:
         on = np.flatnonzero(self.landmarks.wall_of >= 0)
@@ -96,15 +126,17 @@ class Bundle:
         nx, ny, aside = np.cos(normal), np.sin(normal), echoes.ranges * np.sin(slant)
         errors = (sonar_x - x) * nx + (sonar_y - y) * ny + echoes.ranges * np.cos(slant)
         across = (sonar_y - y) * nx - (sonar_x - x) * ny + aside
-        robot_x, robot_y, _ = self._poses[echoes.scans].T
+        robot_x, robot_y, _ = self._poses[echoes.scans, :3].T
         arm = (sonar_y - robot_y) * nx - (sonar_x - robot_x) * ny + aside
         noise = np.hypot(echoes.noise, aside * EDGE_NOISE_RAD)
         own = first + 2 * wall
         self.squares.add(
-            np.column_stack([self._columns[echoes.scans], own, own + 1, np.full_like(own, HALF_CONE)]),
+            np.column_stack(
+                [self._columns[echoes.scans, :3], own, own + 1, np.full_like(own, HALF_CONE)]
+            ),
             np.column_stack([nx, ny, -arm, -np.ones_like(nx), across, np.abs(aside)]),
             errors,
-            cauchy(errors / np.hypot(noise, slack[on]), _ECHO_WIDTH) / noise,
+            1 * cauchy(errors / np.hypot(noise, slack[on]), _ECHO_WIDTH) / noise,
         )
 
     def _add_posts(self, first: int, slack: Vector) -> None:
@@ -116,7 +148,7 @@ class Bundle:
         ux, uy = np.cos(direction), np.sin(direction)
         arm_x, arm_y = (posts - self._poses[echoes.scans, :2]).T
         own = first + 2 * post
-        columns = np.column_stack([self._columns[echoes.scans], own, own + 1])
+        columns = np.column_stack([self._columns[echoes.scans, :3], own, own + 1])
         errors, noise = distance - echoes.ranges, echoes.noise
         self.squares.add(
             columns,
@@ -140,7 +172,7 @@ class Bundle:
             np.column_stack([first_wall + 2 * wall + 1, first_axis + axis_of[wall]]),
             np.tile([1.0, -1.0], (len(wall), 1)),
             errors,
-            cauchy(errors / _SQUARE_RAD, P("SW", 2)) / _SQUARE_RAD,
+            cauchy(errors / _SQUARE_RAD, 3) / _SQUARE_RAD,
         )
 
 

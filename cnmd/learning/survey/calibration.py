@@ -1,18 +1,33 @@
-"""What a survey learns of the robot itself: its wheels' errors and its cones' true width."""
+"""What a survey learns of the robot itself: its wheels' errors and its cones' true width.
 
-import math
+A step is judged in the frame in which it ends, so that a wrong turn is one error, though it also
+swings the drive that follows. A scan may be taken a little before or after the wheels are read,
+which turns it by its jitter; unlike the wheels' errors, jitter does not add up.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
 from cnmd.space import Vector
 
-TERMS = 6
-SCALE, TURN_SCALE, DRIFT, CRAB, LEVER, HALF_CONE = range(TERMS)
-_PRIOR_SPREAD = np.array([0.03, 0.03, 0.03, 0.01, 0.03, 0.04])
-_NARROWEST_RAD, _WIDEST_RAD = 0.005, 0.6
-import os
-NZ = float(os.environ.get("NZ", 1))
+TERMS = 8
+SCALE, TURN_SCALE, DRIFT, CRAB, LEVER, LAG, LEAD, HALF_CONE = range(TERMS)
+"""CRAB is the angle between the sonars' ahead and the wheels', LEVER how far their centre is ahead
+of the axle. LAG and LEAD are the jitter for each radian of the turns before and after a scan."""
+_TERM_SPREADS = np.array([0.03, 0.04, 0.03, 0.01, 0.03, 0.07, 0.05, 0.04])
+HALF_CONE_LIMITS_RAD = 0.005, 0.6
+
+ALONG, ACROSS, HEADING, JITTER = range(4)
+_LEAST_NOISE = np.array([0.003, 0.003, 0.003, 0.002])
+"""Metres or radians, even at rest."""
+_NOISES = np.array([[0.05, 0.02], [0.03, 0.02], [0.025, 0.08], [0.015, 0.04]])
+"""The first guess at the noise of each kind, by root metre and by radian: that of poor wheels."""
+_FLOORS = np.array([[0.012, 0.002], [0.005, 0.002], [0.01, 0.015], [0.001, 0.002]])
+_GUESS_WEIGHT = 2.0
+"""As many well-observed steps."""
+_MEMORY = 0.998
+"""What a scan leaves of the evidence before it, since treads wear and floors change."""
 
 
 class Wheels(NamedTuple):
@@ -25,17 +40,12 @@ class Wheels(NamedTuple):
 
 
 class Calibration:
-    """A Gaussian belief in the terms.
-
-    Besides the wheels' three there are CRAB, the angle between the sonars' ahead and the wheels',
-    and LEVER, how far the sonars' centre is ahead of the axle.
-    """
-
     def __init__(self, cone: float) -> None:
         self.terms = np.zeros(TERMS)
-        self.terms[HALF_CONE] = np.clip(cone / 2, _NARROWEST_RAD, _WIDEST_RAD)
-        self.information = np.diag(_PRIOR_SPREAD**-2)
-        self.roughness = np.full(3, NZ)
+        self.terms[HALF_CONE] = np.clip(cone / 2, *HALF_CONE_LIMITS_RAD)
+        self.information = np.diag(_TERM_SPREADS**-2)
+        self._variances = _NOISES**2
+        self._evidence = np.full(_NOISES.shape, _GUESS_WEIGHT)
 
     @property
     def half_cone(self) -> float:
@@ -46,36 +56,40 @@ class Calibration:
         scale, turn_scale, drift = self.terms[:3].tolist()
         return Wheels(1 + scale, 1 + turn_scale, drift)
 
-    def corrected(self, steps: Vector) -> Vector:
-        return np.asarray(steps + slopes(steps) @ self.terms)
-
     def noise(self, steps: Vector) -> Vector:
-        """The standard deviations of steps, along and across the new heading, and in it."""
-        length, turn = np.hypot(steps[:, 0], steps[:, 1]), np.abs(steps[:, 2])
-        along = 0.005 + 0.02 * length + 0.003 * turn
-        across = 0.004 + 0.01 * length + 0.015 * length * turn + 0.003 * turn
-        heading = np.sqrt(0.004**2 + 0.015**2 * length + (0.025 * turn) ** 2)
-        return np.column_stack([along, across, heading]) * self.roughness
+        """For each step, the standard deviations ALONG, ACROSS, in HEADING and of JITTER."""
+        return np.asarray(np.sqrt(_LEAST_NOISE**2 + _sizes(steps) @ self._variances.T))
 
-    def learn(self, terms: Vector, covariance: Vector, share: float) -> None:
-        """Take in a share of a window's evidence, as the windows overlap."""
+    def learn_terms(self, terms: Vector, covariance: Vector, share: float) -> None:
+        """Take in a window's estimate, but only a share of it, as the windows overlap."""
         posterior = np.linalg.inv(covariance)
         self.information += share * (posterior - self.information)
         self.terms += np.linalg.solve(self.information, share * posterior @ (terms - self.terms))
-        self.terms[HALF_CONE] = min(max(self.half_cone, _NARROWEST_RAD), _WIDEST_RAD)
+        self.terms[HALF_CONE] = np.clip(self.half_cone, *HALF_CONE_LIMITS_RAD)
+        self.information *= _MEMORY
+        self.information += (1 - _MEMORY) * np.diag(_TERM_SPREADS**-2)
+
+    def learn_noise(self, step: Vector, errors: Vector, redundancies: Vector) -> None:
+        """Variance component estimation, from one step's weighted errors after adjustment."""
+        shares = _sizes(step[None]) * self._variances / self.noise(step[None]).T ** 2
+        self._evidence = _MEMORY * self._evidence + shares * redundancies[:, None] + 1e-3
+        surprise = shares * (1.1 * errors**2 - redundancies)[:, None]
+        self._variances = np.maximum(self._variances * (1 + surprise / self._evidence), _FLOORS**2)
 
 
-def slopes(steps: Vector) -> Vector:
-    """How each step changes with each term."""
+def _sizes(steps: Vector) -> Vector:
+    return np.column_stack([np.hypot(steps[:, 0], steps[:, 1]), steps[:, 2] ** 2])
+
+
+def motion(steps: Vector, next_turns: Vector) -> tuple[Vector, Vector]:
+    """Each step as ALONG, ACROSS, HEADING and JITTER, and how those change with each term."""
     ahead, left, turn = steps.T
     cos, sin = np.cos(turn), np.sin(turn)
-    travel = np.copysign(np.hypot(ahead, left), ahead * cos + left * sin)
-    result = np.zeros((len(steps), 3, TERMS))
-    result[:, 0, SCALE], result[:, 1, SCALE] = ahead, left
-    result[:, 2, TURN_SCALE], result[:, 2, DRIFT] = turn, travel
-    # A wrong turn swings the drive that follows it.
-    result[:, 0, TURN_SCALE], result[:, 1, TURN_SCALE] = -left * turn, ahead * turn
-    result[:, 0, DRIFT], result[:, 1, DRIFT] = -left * travel / 2, ahead * travel / 2
-    result[:, 0, CRAB], result[:, 1, CRAB] = -left, ahead
-    result[:, 0, LEVER], result[:, 1, LEVER] = cos - 1, sin
-    return result
+    along, across = cos * ahead + sin * left, cos * left - sin * ahead
+    slopes = np.zeros((len(steps), 4, TERMS))
+    slopes[:, ALONG, SCALE], slopes[:, ACROSS, SCALE] = along, across
+    slopes[:, ALONG, CRAB], slopes[:, ACROSS, CRAB] = -across, along
+    slopes[:, ALONG, LEVER], slopes[:, ACROSS, LEVER] = 1 - cos, sin
+    slopes[:, HEADING, TURN_SCALE], slopes[:, HEADING, DRIFT] = turn, along
+    slopes[:, JITTER, LAG], slopes[:, JITTER, LEAD] = turn, next_turns
+    return np.column_stack([along, across, turn, np.zeros_like(turn)]), slopes

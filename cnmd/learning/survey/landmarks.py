@@ -12,7 +12,7 @@ import numpy as np
 
 from cnmd.kernel import kernel
 from cnmd.learning.survey.scans import Echoes
-from cnmd.space import Array, Vector
+from cnmd.space import Array, Vector, compose, wrap
 
 EDGE_NOISE_RAD = 0.015
 """How sharply a cone ends. It matters for walls that are met at a slant."""
@@ -26,6 +26,8 @@ _SHORTEST_WALL_M = 0.5
 _LEAST_SCANS = 3
 """Any two arcs fit some landmark."""
 _NORMALS = 60
+_BIN_M = 0.25
+KN = np.array([0.5, 0.8, 0, 1.5])
 _VOTE_DEPTH_M, _VOTE_WIDTH_M, _VOTE_CELL_M = 0.07, 0.9, 0.08
 _BUCKET_M = 0.7
 """The cell of the index of arcs, and the farthest that an arc's end is sought from its middle."""
@@ -69,10 +71,23 @@ def find_landmarks(
     support, normals = np.zeros(count), np.zeros(count)
     _vote_for_walls(arcs, half_cone, reach, votes, np.empty((count, 2)), support, normals)
     seeds = np.argsort(-support, kind="stable")[: np.count_nonzero(support >= _LEAST_SCANS)]
-    found = _grow_walls(
-        arcs, scans, starts, rows, half_cone, seeds, normals, *scratch, wall_of, walls
+    nw = _grow_walls(
+        arcs,
+        scans,
+        starts,
+        rows,
+        half_cone,
+        seeds,
+        normals,
+        *scratch,
+        wall_of,
+        post_of,
+        walls,
+        KN,
+        2.5,
+        0,
     )
-    walls = walls[:found]
+    wseeds = seeds
 
     votes = np.zeros((size / _VOTE_CELL_M).astype(int) + 2, "f4")
     support[:], scratch[1][:], places = 0, False, np.zeros((count, 2))
@@ -81,6 +96,25 @@ def find_landmarks(
     found = _grow_posts(
         arcs, scans, starts, rows, half_cone, seeds, places, *scratch, wall_of, post_of, posts
     )
+    if 0:
+        scratch[1][:] = (wall_of >= 0) | (post_of >= 0)
+        nw = _grow_walls(
+            arcs,
+            scans,
+            starts,
+            rows,
+            half_cone,
+            wseeds,
+            normals,
+            *scratch,
+            wall_of,
+            post_of,
+            walls,
+            KN,
+            0,
+            nw,
+        )
+    walls = walls[:nw]
     walls[:, :2] += corner
     back = np.argsort(order)
     return Landmarks(walls, posts[:found] + corner, wall_of[back], post_of[back])
@@ -96,6 +130,21 @@ def explain(
     walls = np.column_stack([x, y, np.cos(normal), np.sin(normal), half_length])
     _explain(arcs, np.empty((1, 7)), poses, walls, landmarks.posts, half_cone, counts)
     return counts
+
+
+def contacts(echoes: Echoes, poses: Vector, landmarks: Landmarks, half_cone: float) -> Vector:
+    """The point of each arc that touches its landmark, in its scan's frame; nan if none does."""
+    x, y, bearings = echoes.sonars(poses).T
+    headings = np.where(echoes.ranges < 1.5, bearings, np.nan)
+    on = landmarks.wall_of >= 0
+    headings[on] = landmarks.walls[landmarks.wall_of[on], 2]
+    on = landmarks.post_of >= 0
+    post_x, post_y = landmarks.posts[landmarks.post_of[on]].T
+    headings[on] = np.arctan2(post_y - y[on], post_x - x[on])
+    off_axis = wrap(headings - bearings)
+    rays = np.clip(off_axis, -half_cone, half_cone)
+    ahead, left = echoes.ranges * np.cos(rays), echoes.ranges * np.sin(rays)
+    return compose(echoes.mounts, np.column_stack([ahead, left, off_axis]))
 
 
 def _arcs(echoes: Echoes, sonars: Vector, slack: Vector | float) -> Vector:
@@ -202,10 +251,15 @@ def _grow_walls(
     members: Array,
     tried: Array,
     wall_of: Array,
+    post_of: Array,
     walls: Vector,
+    knobs,
+    least,
+    found,
 ) -> int:
+    gains, fits = np.zeros(4000), np.zeros((len(arcs), 3))
     cos, sin = math.cos(half_cone), math.sin(half_cone)
-    found, columns = 0, (len(starts) - 1) // rows
+    columns = (len(starts) - 1) // rows
     for seed in seeds:
         if tried[seed]:
             continue
@@ -213,24 +267,42 @@ def _grow_walls(
         nx, ny = math.cos(normal), math.sin(normal)
         depth, across, _ = _touch(arcs, seed, nx, ny, cos, sin)
         x, y = depth * nx - across * ny, depth * ny + across * nx
-        half, count, spread = 0.0, 0, 0.0
+        half, count, gain = 0.0, 0, 0.0
         for attempt in range(100):
-            depth, across, reach = x * nx + y * ny, y * nx - x * ny, half + _GAP_M
+            depth, across, reach = x * nx + y * ny, y * nx - x * ny, half + knobs[3]
             wide, high = reach * abs(ny) + _BUCKET_M / 2, reach * abs(nx) + _BUCKET_M / 2
             bottom = max(0, int((y - high) / _BUCKET_M))
             top = min(rows, int((y + high) / _BUCKET_M) + 1)
             left, right = int((x - wide) / _BUCKET_M), int((x + wide) / _BUCKET_M) + 1
-            count, low_end, high_end = 0, reach, -reach
-            total = sum_t = sum_tt = sum_e = sum_te = 0.0
+            near, bins = 0, int(2 * reach / _BIN_M) + 1
+            gains[:bins] = -knobs[0]
             for column in range(max(0, left), min(columns, right)):
                 for i in range(starts[column * rows + bottom], starts[column * rows + top]):
-                    if wall_of[i] >= 0:
+                    if wall_of[i] >= 0 or post_of[i] >= 0:
                         continue
                     e, t, variance = _touch(arcs, i, nx, ny, cos, sin)
                     e, t = e - depth, t - across
                     if e * e > _GATE * _GATE * variance or abs(t) > reach:
                         continue
-                    members[count] = i
+                    members[near], fits[near, 0], fits[near, 1], fits[near, 2] = i, e, t, variance
+                    near += 1
+                    b = int((t + reach) / _BIN_M)
+                    gains[b] = min(
+                        1.0, max(0.0, gains[b]) + knobs[1] * math.exp(-e * e / variance / 2)
+                    )
+            gain, run, start, first, last = 0.0, 0.0, 0, 0, 0
+            for b in range(bins):
+                if run <= 0:
+                    run, start = 0.0, b
+                run += gains[b]
+                if run > gain:
+                    gain, first, last = run, start, b
+            count, low_end, high_end = 0, reach, -reach
+            total = sum_t = sum_tt = sum_e = sum_te = 0.0
+            for k in range(near):
+                e, t, variance = fits[k, 0], fits[k, 1], fits[k, 2]
+                if first <= int((t + reach) / _BIN_M) <= last:
+                    members[count] = members[k]
                     count += 1
                     weight = 1 / (variance + e * e / 2)
                     total, sum_t = total + weight, sum_t + weight * t
@@ -251,7 +323,7 @@ def _grow_walls(
                 break
         for k in range(count):
             tried[members[k]] = True
-        long_enough = 12 * spread > _SHORTEST_WALL_M * _SHORTEST_WALL_M
+        long_enough = gain > least
         if count > _LEAST_SCANS + 1 and long_enough and _enough_scans(scans, members, count):
             for k in range(count):
                 wall_of[members[k]] = found

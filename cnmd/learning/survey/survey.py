@@ -1,71 +1,136 @@
-"""The survey of a floor: takes steps and sensations, and keeps a pose for each."""
+"""The survey of a floor: takes steps and sensations, and keeps a pose for each.
 
-import math
+There are two sets of poses. The reckoned ones drift, but no closure can spoil them, so a closure
+can always be undone. The survey's own are those, bent by the closures and tied to earlier visits.
+"""
+
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
 from cnmd.learning.survey.bundle import Bundle
 from cnmd.learning.survey.calibration import Calibration, Wheels
+from cnmd.learning.survey.keys import Keys
+from cnmd.learning.survey.landmarks import contacts, find_landmarks
+from cnmd.learning.survey.loops import Loops
 from cnmd.learning.survey.reckoning import Reckoning
 from cnmd.learning.survey.scans import Scans, Table
 from cnmd.sonar import Sonar
-from cnmd.space import Vector, between, compose, wrap
+from cnmd.space import Array, Vector, between, compose
+
+_WINDOW = 12
+_CONTEXT = 20
+_NEIGHBOURS = 60
+_NEIGHBOURHOOD_M = 3.0
+_REGION, _REGION_EVERY = 150, 25
+_SLACK_M = 0.01
+_ANNEALING_M = (0.06, 0.04, 0.03, 0.02, 0.01, 0.01, 0.0, 0.0)
+_BATCH = 300
 
 
 class Survey:
     def __init__(self, sonar: Sonar, heartbeat: Callable[[], None] = lambda: None) -> None:
         self._sonar, self._heartbeat = sonar, heartbeat
-        self._scans, self._calibration = Scans(len(sonar)), Calibration(sonar.cone)
+        self._scans, self._calibration = Scans(sonar), Calibration(sonar.cone)
+        self._keys = Keys(sonar, self._scans)
         self._reckoning = Reckoning(self._scans, self._calibration)
-        self._poses = Table(3)
-        self._stored, self._start = 0, np.zeros(3)
+        self._loops = Loops(self._scans, self._calibration, heartbeat)
+        self._poses = Table(4)
+        self._start: Vector | None = None
 
     @classmethod
-    def resume(cls, sonar, poses, sensations, start_pose, heartbeat=lambda: None):
+    def resume(
+        cls,
+        sonar: Sonar,
+        poses: Vector,
+        sensations: Vector,
+        start_pose: Vector,
+        heartbeat: Callable[[], None] = lambda: None,
+    ) -> Self:
+        """Extend stored scans, whose poses stay put. The next step starts from `start_pose`."""
         survey = cls(sonar, heartbeat)
         for pose, sensation in zip(poses, sensations, strict=True):
-            survey._scans.append(np.zeros(3), np.full(3, np.inf), sonar.mounts, sensation)
-            survey._poses.append(pose)
-            survey._reckoning.start(pose)
-        survey._stored, survey._start = len(poses), start_pose
+            survey._scans.append(np.zeros(3), np.zeros(4), sonar.mounts, sensation)
+            survey._place(pose)
+        survey._scans.first, survey._start = len(poses), start_pose.copy()
+        for first in range(0, len(poses), _BATCH):
+            heartbeat()
+            batch = np.arange(first, min(first + _BATCH, len(poses)))
+            echoes, half_cone = survey._scans.echoes(batch), survey._calibration.half_cone
+            landmarks = find_landmarks(echoes, poses, half_cone, _SLACK_M)
+            marks = contacts(echoes, poses, landmarks, half_cone)
+            survey._scans.contacts.rows[echoes.scans, echoes.beams] = marks
         return survey
 
     @property
     def poses(self) -> Vector:
-        poses = self._poses.rows.copy()
-        poses[:, 2] = wrap(poses[:, 2])
-        return poses
+        """A copy of the pose of every scan so far, stored ones first."""
+        poses = self._poses.rows
+        return np.vstack([poses[: self._scans.first, :3], self._keys.poses(poses)])
 
     @property
     def wheels(self) -> Wheels:
         return self._calibration.wheels
 
     def add(self, step: Vector, sensation: Vector, certain: bool = True) -> Vector:
+        """Take in a scan and the step that led to it. Returns its pose, which is `poses[-1]`.
+
+        If the heartbeat raises, the scan has been taken in and the survey can go on.
+        """
+        if self._keys.add(step, sensation, certain):
+            if len(self._scans) == self._scans.first + 1:
+                self._place(np.zeros(3) if self._start is None else compose(self._start, step))
+            else:
+                self._advance()
         self._heartbeat()
-        count = len(self._scans)
-        if count == self._stored:
-            self._scans.append(step, np.full(3, np.inf), self._sonar.mounts, sensation)
-            pose = compose(self._start, step) if count else np.zeros(3)
-            self._poses.append(pose)
-            self._reckoning.start(pose)
-            return pose
-        doubt = np.array([math.hypot(*step[:2]), 0, abs(step[2])]) * (not certain)
-        self._scans.append(step, doubt, self._sonar.mounts, sensation)
-        self._reckoning.advance()
-        self._poses.append(compose(self._poses.rows[-1], between(*self._reckoning.poses.rows[-2:])))
-        poses = self._poses.rows
-        free = np.arange(max(self._stored + 1, count - 11), count + 1)
-        near = np.flatnonzero(np.hypot(*(poses[: free[0], :2] - poses[-1, :2]).T) < 3.5)
-        held = np.union1d(near[:: len(near) // 60 + 1], np.arange(max(0, free[0] - 15), free[0]))
-        Bundle(self._scans, poses, free, held, self._calibration).adjust(0.04, 2)
-        return compose(poses[-1], np.zeros(3))
+        return np.asarray(self._keys.poses(self._poses.rows, slice(-1, None))[0])
 
     def refine(self) -> None:
-        free = np.arange(self._stored + 1, len(self._scans))
+        """Adjust the whole floor at once. More scans may follow."""
+        free = np.arange(self._scans.first + 1, len(self._scans))
         if len(free):
-            held = np.arange(free[0])
-            bundle = Bundle(self._scans, self._poses.rows, free, held, self._calibration)
-            for slack in (0.08, 0.05, 0.03, 0.02, 0.01, 0.01):
+            bundle = self._bundle(free, np.arange(free[0]))
+            for slack in _ANNEALING_M:
                 self._heartbeat()
                 bundle.adjust(slack, 2)
+
+    def _place(self, pose: Vector) -> None:
+        self._poses.append(np.r_[pose, 0])
+        self._reckoning.poses.append(np.r_[pose, 0])
+
+    def _advance(self) -> None:
+        self._reckoning.advance()
+        reckoned = self._reckoning.poses.rows
+        pose = compose(self._poses.rows[-1, :3], between(*reckoned[-2:, :3]))
+        self._poses.append(np.r_[pose, reckoned[-1, 3]])
+        self._tie()
+        moved = self._loops.close(self._poses.rows, reckoned)
+        if moved or len(reckoned) % _REGION_EVERY == 0:
+            self._settle()
+
+    def _tie(self) -> None:
+        """Fit the latest scans to those about them, of this visit and of earlier ones."""
+        count, places = len(self._scans), self._poses.rows[:, :2] @ [1, 1j]
+        edge = max(self._scans.first + 1, count - _WINDOW)
+        recent = max(0, edge - _CONTEXT)
+        gaps = np.abs(places[:recent, None] - places[edge::3]).min(axis=1)
+        near = np.flatnonzero(gaps < _NEIGHBOURHOOD_M)
+        near = near[self._loops.trusted(near)]
+        near = near[np.linspace(0, len(near), min(len(near), _NEIGHBOURS), False, dtype=int)]
+        self._bundle(np.arange(edge, count), np.r_[near, recent:edge]).adjust(_SLACK_M)
+
+    def _settle(self) -> None:
+        """Let the scans of all visits to this part of the floor come to terms."""
+        poses = self._poses.rows
+        trusted = np.flatnonzero(self._loops.trusted(np.arange(len(poses))))
+        nearest = trusted[np.argsort(np.hypot(*(poses[trusted, :2] - poses[-1, :2]).T))]
+        free = np.union1d(nearest[:_REGION], np.arange(len(poses))[-_WINDOW:])
+        free = free[free > self._scans.first]
+        bundle = self._bundle(free, np.setdiff1d(nearest[: 2 * _REGION], free))
+        for slack in (0.03, _SLACK_M):
+            self._heartbeat()
+            bundle.adjust(slack)
+
+    def _bundle(self, free: Array, held: Array) -> Bundle:
+        return Bundle(self._scans, self._poses.rows, free, held, self._calibration)
