@@ -34,6 +34,19 @@ class EchoField:
         self._all_round = np.ptp(np.cos(sonar.bearings)) > 1.9
         self._adopt(np.c_[stored["places"], stored["counts"]] if stored else _NO_UNITS)
 
+    @classmethod
+    def of_surfaces(cls, sonar: Sonar, faces: Vector, normals: Vector, limit: float) -> "EchoField":
+        """A field of known walls, which echo pulses that come within `limit` of head-on."""
+        directions = np.arange(kernels.DIRECTIONS) * math.tau / kernels.DIRECTIONS
+        slant = np.arccos(-np.cos(directions - normals[:, None]))
+        units = np.zeros((len(faces), COLUMNS), np.float32)
+        units[:, :WEIGHT], units[:, SOLID] = faces, 1
+        units[:, kernels.HITS : kernels.TRIALS] = 9 * (0.5 + (limit - slant) * 4).clip(0, 1)
+        units[:, kernels.TRIALS : kernels.CLAIMS] = 10
+        field = cls(sonar)
+        field._adopt(units)
+        return field
+
     def arrays(self) -> Arrays:
         self._prune()
         counts = np.minimum(self.units[:, WEIGHT:], np.finfo(np.float16).max)
@@ -85,7 +98,9 @@ class EchoField:
         self._sprout(pose, sensation)
         self._credit(pose, sensation, self._units)
 
-    def fit(self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None]) -> None:
+    def fit(
+        self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None], epochs: int = EPOCHS
+    ) -> None:
         """Learn these samples from nothing: once online, then in epochs."""
         self.background = Background(self.sonar)
         self._adopt(_NO_UNITS)
@@ -94,7 +109,7 @@ class EchoField:
             if index % 200 == 199:
                 self._prune()
                 heartbeat()
-        for _ in range(EPOCHS):
+        for _ in range(epochs):
             self.epoch(poses, sensations, heartbeat)
 
     def epoch(self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None]) -> None:
@@ -110,13 +125,20 @@ class EchoField:
         self._adopt(fresh)
         self._prune()
 
+    def graft(self, other: "EchoField", centre: Vector, radius: float) -> None:
+        """Within `radius` of `centre`, take the units of `other`."""
+        mine, theirs = (np.hypot(*(f.units[:, :WEIGHT] - centre[:2]).T) for f in (self, other))
+        self._adopt(np.concatenate([self.units[mine >= radius], other.units[theirs < radius]]))
+
     @property
     def _beams(self) -> tuple[float, float]:
         return math.sin(self.cone / 2), self.sonar.max_range
 
     def _visible(self, pose: Vector, lowest: float = kernels.LOWEST_RATE) -> Array:
         reach = self.sonar.max_range + self._offset
-        return kernels.visible(self._units, self._first, self._next, pose[0], pose[1], reach, lowest)
+        return kernels.visible(
+            self._units, self._first, self._next, pose[0], pose[1], reach, lowest
+        )
 
     def _backward(
         self, seen: Array, pose: Vector, sensation: Vector, blur: float, into: Array = _NO_UNITS
@@ -140,7 +162,9 @@ class EchoField:
         if self._count + self._most_new > len(self._units):
             self._adopt(self.units)
         scores, _ = self._backward(self._visible(pose), pose, sensation, 0.0)
-        news = np.where((scores < EXPLAINED) & (sensation < self.sonar.max_range), sensation, np.inf)
+        news = np.where(
+            (scores < EXPLAINED) & (sensation < self.sonar.max_range), sensation, np.inf
+        )
         lists = self._units, self._first, self._next, self._count
         self._count = kernels.sprout(*lists, pose.copy(), self._mounts, news, self.cone / 2)
 

@@ -104,8 +104,9 @@ def _advance(pose: Vector, step: Vector, terms: Vector) -> tuple[Vector, Vector]
     along = 0.001 + 0.003 * moved + 0.02 * distance + 0.003 * abs(turn)
     aside = 0.001 + 0.003 * moved + 0.008 * distance + 0.003 * abs(turn)
     swing = 0.001 + 0.004 * moved + math.hypot(0.02 * turn, 0.025 * distance)
-    cos_way, sin_way = math.cos(course + math.atan2(left, ahead)), math.sin(
-        course + math.atan2(left, ahead)
+    cos_way, sin_way = (
+        math.cos(course + math.atan2(left, ahead)),
+        math.sin(course + math.atan2(left, ahead)),
     )
     drift = terms[2]
     # Each column: a shift in x and y, a swing of the course, and a change of heading.

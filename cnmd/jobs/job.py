@@ -1,0 +1,27 @@
+"""A job is a generator. It yields what to do next, and resumes once the next scan is taken in."""
+
+import math
+from collections.abc import Generator
+from typing import Any, NamedTuple, TypeVar
+
+from cnmd.space import Move, Vector, wrap
+
+Json = dict[str, Any]
+Result = TypeVar("Result")
+
+
+class Wait(NamedTuple):
+    seconds: float
+
+
+Steps = Generator[Move | Wait, None, Result]
+Job = Steps[Json]
+
+
+def pose_json(pose: Vector) -> Json:
+    x, y, heading = pose.tolist()
+    return {"x": round(x, 4), "y": round(y, 4), "heading": round(wrap(heading), 5)}
+
+
+def ranges_json(sensation: Vector) -> list[float | None]:
+    return [round(r, 4) if math.isfinite(r) else None for r in sensation.tolist()]

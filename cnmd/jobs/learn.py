@@ -1,0 +1,113 @@
+"""Exploring until the reachable floor is known."""
+
+import math
+import time
+from collections.abc import Callable
+
+from cnmd.faults import Fault
+from cnmd.jobs.job import Job, Steps
+from cnmd.jobs.navigator import SURVEYED, Navigator
+from cnmd.jobs.orient import settle
+from cnmd.jobs.travel import Journey
+from cnmd.jobs.trial import check_profile
+from cnmd.learning.mapper import Mapper
+from cnmd.planning import revisits
+from cnmd.planning.frontiers import Frontiers
+from cnmd.predictive.floor import COVERED
+from cnmd.space import Vector
+
+DOOR_SLACK_M = 0.1  # a gap that looks this much too narrow may be a door seen from afar
+MOST_SCANS = 40_000
+
+
+def learn(
+    nav: Navigator,
+    steps: int | None = None,
+    area: float | None = None,
+    seconds: float | None = None,
+) -> Job:
+    deadline = time.monotonic() + (seconds or math.inf)
+    most, complete = min(steps or MOST_SCANS, MOST_SCANS), False
+    work = _explore(nav)
+    try:
+        while nav.scans < most and time.monotonic() < deadline:
+            if area and nav.mapper and nav.map.floor.area >= area:
+                break
+            try:
+                plan = next(work)
+            except StopIteration:
+                complete = True
+                break
+            yield plan
+    finally:
+        work.close()
+    if nav.mapper or not nav.mapped:
+        nav.progress["stage"] = "training"
+        _refine(nav, nav.mapper or nav.begin_mapping())
+    known = round(nav.map.floor.area, 1) if nav.mapped else 0.0
+    return {"steps": nav.scans, "complete": complete, "area": known, "pose": nav.pose_json()}
+
+
+def _refine(nav: Navigator, mapper: Mapper) -> None:
+    nav.belief.place(mapper.refine(), SURVEYED)
+    nav.unsaved += 1
+
+
+def _explore(nav: Navigator) -> Steps[None]:
+    yield from check_profile(nav)
+    if nav.mapped:
+        yield from settle(nav)
+    mapper = nav.begin_mapping()
+    journey, frontiers = Journey(nav, exploring=True), Frontiers(nav.body.radius)
+    loops = revisits.Loops()
+    yield from _cover(nav, journey, frontiers, loops)
+
+    # With the poses settled the walls are sharper, and blocks may have been people.
+    _refine(nav, mapper)
+    journey.unblock()
+    frontiers.retry()
+    yield from _cover(nav, journey, frontiers, loops)
+    journey.slack = DOOR_SLACK_M
+    yield from _cover(nav, journey, frontiers, loops)
+    journey.slack = 0.0
+    for place in revisits.poorly_predicted(nav.map, nav.pose):
+        yield from _try(journey, place, bool)
+
+
+def _cover(
+    nav: Navigator, journey: Journey, frontiers: Frontiers, loops: revisits.Loops
+) -> Steps[None]:
+    while True:
+        yield from journey.settle()
+        if (older := loops.to_close(nav.map.samples)) is not None:
+            yield from _try(journey, older, bool)
+        target = frontiers.next(nav.map.floor, journey.prices(), nav.pose, journey.slack > 0)
+        if target is None:
+            return
+        known = nav.map.floor.area
+        nav.progress = {
+            "fraction": round(1 - frontiers.remaining / max(known, 1.0), 3),
+            "area": round(known, 1),
+            "remaining": round(frontiers.remaining, 1),
+            "error": round(nav.mapper.error, 3) if nav.mapper else None,
+        }
+        yield from _try(journey, target, covered := _covered(nav, target))
+        if not covered():
+            frontiers.give_up(target)
+
+
+def _covered(nav: Navigator, target: Vector) -> Callable[[], bool]:
+    def covered() -> bool:
+        floor = nav.map.floor
+        cell = floor.cells(target)
+        return bool(floor.marks[cell] & COVERED or floor.clearance[cell] < nav.body.radius)
+
+    return covered
+
+
+def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[None]:
+    try:
+        yield from journey.go(target, 0.3, until)
+    except Fault as fault:
+        if fault.kind not in ("no_way", "blocked"):
+            raise

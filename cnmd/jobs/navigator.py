@@ -1,0 +1,260 @@
+"""Everything that the robot knows and believes, kept between jobs."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from cnmd.faults import BadInput, Fault
+from cnmd.jobs.job import Json, pose_json, ranges_json
+from cnmd.jobs.teaching import Teaching
+from cnmd.jobs.wiring import Parts, wire
+from cnmd.learning import imported
+from cnmd.learning.lifelong import Lifelong
+from cnmd.learning.mapper import Mapper
+from cnmd.methods import Methods
+from cnmd.plan import FloorPlan
+from cnmd.planning import zones
+from cnmd.planning.goals import misses
+from cnmd.planning.ways import ZONE_MARGIN_M
+from cnmd.predictive import drawing
+from cnmd.robot.guard import Guard, free_run
+from cnmd.robot.profile import Profile
+from cnmd.robot.protocol import Motion, Scan
+from cnmd.route import Route
+from cnmd.space import Array, Arrays, Move, Vector, compose
+
+STILL = Motion(np.zeros(3))
+SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
+CARRIED = 0.45  # the share of bearings that must change, between jobs, to suggest a new place
+SOLID_SLACK_M = 0.02  # the map draws solids a little large
+PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
+
+
+class Navigator:
+    def __init__(
+        self,
+        profile: Profile,
+        methods: Methods,
+        stored: Arrays | None = None,
+        heartbeat: Callable[[], None] = lambda: None,
+        seed: int = 0,
+    ) -> None:
+        self.profile, self.methods, self.heartbeat = profile, methods, heartbeat
+        self.sonar, self.body = profile.ring, profile.body
+        self.rng = np.random.default_rng(seed)
+        self.guard = Guard(self.sonar, self.body)
+        self.motion = STILL
+        """What the robot has done since the last scan."""
+        self.last_step, self.last_certain = STILL
+        self.odometry = np.zeros(3)
+        self.sensation: Vector | None = None
+        self.scans = self.unsaved = 0
+        """Scans in this job, and changes to the map since it was last stored."""
+        self.progress: Json = {}
+        self.path: Vector = np.empty((0, 2))
+        self.mapper: Mapper | None = None
+        """While there is one, it says where the robot is, and every scan extends the map."""
+        self._teaching: Teaching | None = None
+        self.adopt(wire(profile, methods, stored, heartbeat))
+
+    def adopt(self, parts: Parts) -> None:
+        self.parts, self.map, self.belief = parts, parts.map, parts.belief
+        self.lifelong: Lifelong | None = Lifelong(self.map)
+        self.fence = zones.fence(self.map.zones)
+
+    @contextmanager
+    def borrowing(self, parts: Parts) -> Iterator[None]:
+        """Use another map for a while, and learn nothing into it."""
+        own = self.parts
+        self.adopt(parts)
+        self.lifelong = None
+        try:
+            yield
+        finally:
+            self.adopt(own)
+
+    def begin_mapping(self) -> Mapper:
+        """From the present scan on, which is the origin if there is no map yet."""
+        assert self.sensation is not None
+        start = self.pose if self.mapped else None
+        self.mapper = Mapper(self.map, start, self.methods.learning == "online")
+        self._believe(STILL.step, self.sensation, True)
+        return self.mapper
+
+    @property
+    def mapped(self) -> bool:
+        return len(self.map.samples) > 0
+
+    @property
+    def oriented(self) -> bool:
+        return self.belief.oriented
+
+    @property
+    def pose(self) -> Vector:
+        """The best guess, which only `oriented` vouches for."""
+        return self.belief.hypotheses[0].pose
+
+    def pose_json(self) -> Json | None:
+        return pose_json(self.pose) if self.oriented else None
+
+    def begin_job(self) -> None:
+        self.scans, self.progress = 0, {}
+
+    def end_job(self) -> None:
+        self.mapper, self.path, self.progress = None, np.empty((0, 2)), {}
+
+    def forget(self) -> None:
+        self.belief.forget()
+        self.guard.forget()
+        if self.lifelong:
+            self.lifelong.doubt()
+
+    def orient(self, scan: Scan) -> None:
+        """Take in a scan, and the motion that led to it."""
+        if self.scans == 0 and self._carried(scan.ranges):
+            self.forget()
+        (step, certain), self.motion = self.motion, STILL
+        self.last_step, self.last_certain = step, certain
+        self.odometry = compose(self.odometry, step)
+        self.sensation, self.scans = scan.ranges, self.scans + 1
+        self.guard.observe(step, scan)
+        try:
+            self._believe(step, scan.ranges, certain)
+        except BaseException:
+            self.belief.forget()  # it has missed a move
+            raise
+        if self._teaching:
+            self._teaching.add(self.odometry, scan.ranges, self.pose if self.oriented else None)
+        if scan.battery_low and self.scans > 1:
+            raise Fault("battery_low", "The battery is low, so the job has ended. Charge it.")
+
+    def _believe(self, step: Vector, sensation: Vector, certain: bool) -> None:
+        if self.mapper:
+            self.unsaved += 1
+            self.belief.place(self.mapper.add(step, sensation, certain), SURVEYED)
+        elif self.mapped:
+            if not self.map.fitted:  # `learn` was cut short
+                self.map.fit()
+                self.unsaved += 1
+            self.belief.update(step, sensation, certain)
+            if self.lifelong and self.oriented:
+                best = self.belief.hypotheses[0]
+                self.unsaved += self.lifelong.offer(
+                    best.pose, best.covariance, sensation, self.belief.fit
+                )
+            elif self.lifelong:
+                self.lifelong.doubt()
+
+    def _carried(self, sensation: Vector) -> bool:
+        if self.sensation is None or not self.motion.certain or self.motion.step.any():
+            return False
+        heard = np.isfinite(self.sensation) | np.isfinite(sensation)
+        changed = np.abs(misses(self.sensation, sensation, self.sonar)) > 1
+        return bool(changed.sum() > max(2, CARRIED * heard.sum()))
+
+    def reach(self, turns: Vector, backwards: bool = False, solids: bool = True) -> Vector:
+        """As the guard's, but also short of keep-out zones and of solids that sonar may miss."""
+        reach, courses = self.guard.reach(turns, backwards), turns + math.pi * backwards
+        if solids and self.oriented and not self.guard.tight:
+            solid = _near(self.pose, self.map.field.solid(), self.body.radius + 0.6)
+            solid = solid[np.abs(solid) > self.body.radius - 2 * SOLID_SLACK_M]
+            reach = np.minimum(reach, free_run(solid, courses, self.body.radius - SOLID_SLACK_M))
+        return np.minimum(reach, self._short_of_zones(courses))
+
+    def allow(self, move: Move) -> Move:
+        """As much of `move` as the zones, and then the guard, permit."""
+        course = np.array([move.turn + math.pi * (move.forward < 0)])
+        most = float(self._short_of_zones(course)[0])
+        move = Move(move.turn, min(max(move.forward, -most), most))
+        return self.profile.rounded(self.guard.allow(self.profile.rounded(move)))
+
+    def _short_of_zones(self, courses: Vector) -> Vector:
+        reach = np.full(len(courses), np.inf)
+        if len(self.fence):
+            live = self.belief.hypotheses
+            if not live:
+                return np.zeros(len(courses))
+            for hypothesis in (h for h in live if h.weight > live[0].weight - PLAUSIBLE):
+                posts = _near(hypothesis.pose, self.fence, self.body.radius + 1.0)
+                runs = free_run(posts, courses, self.body.radius + ZONE_MARGIN_M / 2, 0.1)
+                reach = np.minimum(reach, runs)
+        return reach
+
+    @property
+    def zones(self) -> dict[str, Vector]:
+        return self.map.zones
+
+    def set_zone(self, name: str, points: Vector | None) -> None:
+        if points is None:
+            del self.map.zones[name]
+        elif len(points) < 2 or not np.abs(points).max() < 1000:
+            raise BadInput("A zone takes two or more points, each within 1000 m of the origin.")
+        elif not self.mapped:
+            raise Fault("no_map", "A zone is drawn on a map. Begin one with `learn --steps 1`.")
+        else:
+            self.map.zones[name] = points
+        self.fence = zones.fence(self.map.zones)
+        self.unsaved += 1
+
+    def begin_route(self, name: str, states: bool) -> None:
+        if states and not self.mapped:
+            raise Fault("no_map", "A route of states needs a map. Run `cnmctl learn` first.")
+        self._teaching = Teaching(name, states)
+
+    def finish_route(self) -> Route:
+        if self._teaching is None:
+            raise Fault("not_recording", "No route is being recorded. Use `route record NAME`.")
+        route = self._teaching.route(self.map)
+        self._teaching = None
+        return route
+
+    def import_plan(self, plan: FloorPlan) -> None:
+        parts = wire(self.profile, self.methods, None, self.heartbeat)
+        imported.import_plan(parts.map, plan)
+        self.adopt(parts)
+        self.unsaved += 1
+
+    def floor_plan(self) -> FloorPlan | None:
+        return drawing.floor_plan(self.map) if self.mapped else None
+
+    def arrays(self) -> Arrays:
+        self.unsaved = 0
+        return self.map.arrays()
+
+    def snapshot(self) -> Json:
+        live, chart = self.belief.hypotheses, self.map
+        weights = np.exp([h.weight - live[0].weight for h in live])
+        spread = None
+        if live:
+            gaps = [
+                np.sum((h.pose - self.pose)[:2] ** 2) + np.trace(h.covariance[:2, :2]) for h in live
+            ]
+            spread = round(math.sqrt(np.average(gaps, weights=weights)), 3)
+        about = {"id": chart.id, "scans": len(chart.samples), "revision": chart.revision}
+        return {
+            "oriented": self.oriented,
+            "pose": self.pose_json(),
+            "n": round(self.belief.n, 2) if self.mapped else None,
+            "spread": spread,
+            "fit": round(self.belief.fit, 2) if live else None,
+            "hypotheses": [
+                [*h.pose.round(3).tolist(), round(float(weight / weights.sum()), 4)]
+                for h, weight in zip(live[:40], weights, strict=False)
+            ],
+            "sensed": None if self.sensation is None else ranges_json(self.sensation),
+            "predicted": ranges_json(chart.description.predict(self.pose))
+            if self.oriented
+            else None,
+            "path": self.path[:: len(self.path) // 200 + 1].round(2).tolist(),
+            "progress": dict(self.progress),
+            "map": about | {"area": round(chart.floor.area, 1)} if self.mapped else None,
+            "recording": self._teaching.name if self._teaching else None,
+        }
+
+
+def _near(pose: Vector, points: Vector, within: float) -> Array:
+    """The points near a pose, as complex numbers in its frame."""
+    local = (points - pose[:2]) @ [1, 1j]
+    return np.asarray(local[np.abs(local) < within] * np.exp(-1j * pose[2]))

@@ -1,0 +1,64 @@
+"""The robot's own learning and orienting, run on a recording."""
+
+import numpy as np
+
+from cnmd.faults import BadInput
+from cnmd.files.recording import Recording
+from cnmd.learning.mapper import adopt_wheels
+from cnmd.learning.survey import Survey
+from cnmd.orienting.narrowing import Narrowing
+from cnmd.predictive.map import PredictiveMap
+from cnmd.predictive.samples import Samples
+from cnmd.space import Array, Arrays, Vector, between, compose
+
+GIVEN_START = np.diag([0.08, 0.08, 0.05]) ** 2
+
+
+def steps_of(poses: Vector) -> Vector:
+    return np.ascontiguousarray(between(np.r_[poses[:1], poses[:-1]], poses))
+
+
+def learn_steps(chart: PredictiveMap, steps: Vector, sensations: Vector) -> None:
+    survey = Survey(chart.sonar, chart.heartbeat)
+    for step, sensation in zip(steps, sensations, strict=True):
+        survey.add(step, sensation)
+    survey.refine()
+    chart.samples = Samples.of(survey.poses, sensations)
+    adopt_wheels(chart, survey)
+    chart.fit()
+
+
+def learn_recording(recording: Recording, trust_poses: bool) -> tuple[Arrays, Vector]:
+    """The map, and the pose of each scan in it."""
+    if not np.isfinite(recording.ranges).any():
+        raise BadInput("The recording has no echo to learn from. Check the profile's max_range.")
+    chart = PredictiveMap(recording.sonar)
+    if trust_poses:
+        chart.samples = Samples.of(recording.poses, recording.ranges)
+        chart.fit()
+    else:
+        learn_steps(chart, steps_of(recording.poses), recording.ranges)
+    return chart.arrays(), chart.samples.poses
+
+
+def orient_recording(
+    recording: Recording, arrays: Arrays, start: Vector | None
+) -> tuple[Vector, Array]:
+    """After each scan, the best pose by that scan and earlier ones, and whether it was sure."""
+    return follow(PredictiveMap(recording.sonar, stored=arrays), recording, start)
+
+
+def follow(
+    chart: PredictiveMap, recording: Recording, start: Vector | None
+) -> tuple[Vector, Array]:
+    _ = chart.panorama  # worked out now, so that no scan has to wait for it
+    belief, pose = Narrowing(chart), np.zeros(3)
+    if start is not None:
+        belief.place(np.array(start, float), GIVEN_START)
+    poses, sure = np.empty((len(recording), 3)), np.empty(len(recording), bool)
+    scans = zip(steps_of(recording.poses), np.ascontiguousarray(recording.ranges), strict=True)
+    for index, (step, sensation) in enumerate(scans):
+        belief.update(step, sensation)
+        pose = belief.hypotheses[0].pose if belief.hypotheses else compose(pose, step)
+        poses[index], sure[index] = pose, belief.oriented
+    return poses, sure

@@ -1,0 +1,37 @@
+"""A route in the making."""
+
+import numpy as np
+
+from cnmd.faults import Fault
+from cnmd.planning import sequence
+from cnmd.predictive.map import PredictiveMap
+from cnmd.route import Route
+from cnmd.space import Vector, between
+
+MOST_SENSATIONS = 5000
+
+
+class Teaching:
+    def __init__(self, name: str, states: bool) -> None:
+        self.name, self._states = name, states
+        self._stops: list[tuple[Vector, Vector, Vector | None]] = []
+
+    def add(self, odometry: Vector, sensation: Vector, pose: Vector | None) -> None:
+        if self._stops and np.allclose(self._stops[-1][0], odometry, rtol=0, atol=1e-6):
+            self._stops.pop()
+        if len(self._stops) == MOST_SENSATIONS:
+            raise Fault("route_full", f"A route holds {MOST_SENSATIONS} sensations. Finish it.")
+        self._stops.append((odometry, sensation, pose))
+
+    def route(self, chart: PredictiveMap) -> Route:
+        if not self._stops:
+            raise Fault("empty_route", "Nothing has been sensed yet. Move the robot, then finish.")
+        odometry, sensations, poses = zip(*self._stops, strict=True)
+        track = np.array([odometry[0], *odometry])
+        route = Route(np.array(sensations), self.name, between(track[:-1], track[1:]))
+        if not self._states:
+            return route
+        oriented = all(pose is not None for pose in poses)
+        states = np.array(poses) if oriented else sequence.match(chart, route)
+        kept = ~np.isnan(states[:, 0])
+        return Route(route.sensations[kept], self.name, states=states[kept], map_id=chart.id)

@@ -1,0 +1,160 @@
+"""Getting to a point of the map, past whatever turns out to be in the way."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cnmd.faults import Fault
+from cnmd.jobs.job import Steps, Wait
+from cnmd.jobs.manual import warm_guard
+from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.orient import settle
+from cnmd.planning import steering, ways, zones
+from cnmd.space import Array, Move, Vector, between, compose, wrap
+
+PAUSE_S = 2.0
+PATIENCE_SCANS = 5  # waited for a person to move, before going round
+LAST_PATIENCE_SCANS = 20  # waited, once, when there is no way round
+GHOST_SCANS = 2  # enough for a false echo to go
+STALLED_SCANS = 6  # without coming nearer
+MOST_BLOCKS = 14
+MOST_LOST = 12  # times in one journey
+BACKWARDS_M = 0.2  # a shorter correction is made in reverse, to spare two half turns
+
+
+class Journey:
+    """Remembers what blocked the way, for as long as one errand lasts."""
+
+    def __init__(self, nav: Navigator, exploring: bool = False) -> None:
+        self._nav, self._exploring = nav, exploring
+        self._blocks: list[Vector] = []
+        self._waited = exploring
+        self._lost = 0
+        self._fence = nav.fence
+        self.slack = 0.0
+
+    def prices(self) -> Array:
+        nav = self._nav
+        self._fence = nav.fence
+        blocks = np.concatenate([np.empty((0, 2)), *self._blocks])
+        pricing = ways.prices if self._exploring else ways.known_prices
+        return pricing(nav.map.floor, nav.body.radius, blocks, nav.fence, nav.pose, self.slack)
+
+    def unblock(self) -> None:
+        self._blocks.clear()
+
+    def settle(self) -> Steps[None]:
+        nav = self._nav
+        yield from warm_guard(nav)
+        if not nav.oriented:
+            self._lost += 1
+            if self._lost > MOST_LOST:
+                raise Fault("lost", "The robot keeps losing its place. Learn this floor again.")
+            yield from settle(nav)
+        if zone := zones.containing(nav.zones, nav.pose):
+            raise Fault("keep_out", f"The robot is inside the zone {zone!r}. Carry it out.")
+
+    def go(self, target: Vector, within: float, until: Callable[[], bool] = bool) -> Steps[None]:
+        """Drive to `within` of `target`, or `until` there is no more need."""
+        nav, flood, blocked = self._nav, None, 0
+        nearest, stalled, scans = math.inf, 0, 0
+        while True:
+            if not nav.oriented or not nav.guard.ready or not scans:
+                flood = None
+                yield from self.settle()
+            if math.dist(nav.pose[:2], target[:2]) <= within or until():
+                return
+            if flood is None or self._outdated(flood):
+                flood = ways.toward(nav.map.floor, self.prices(), target, nav.pose)
+                if flood is None:
+                    yield from self._no_way(target)
+                    continue
+                nearest = nearest if self._exploring else math.inf
+            nav.path, scans = flood.path(nav.pose), scans + 1
+            remaining = ways.length(nav.path)
+            stalled = 0 if remaining < nearest - 0.05 else stalled + 1
+            nearest = min(nearest, remaining) if stalled else remaining
+            if stalled == 1 and remaining > nearest + 1:  # the way has changed, not stalled
+                nearest = remaining
+            move = steering.steer(nav.pose, flood, nav.reach, nav.body)
+            if move is None and nav.guard.tight:
+                move = steering.widest(nav.reach)
+            if move is not None and stalled < STALLED_SCANS:
+                yield self.toward(compose(nav.pose, move.step))
+            elif stalled >= STALLED_SCANS or not (yield from self._wait_for(flood)):
+                blocked += 1
+                if blocked > (3 if self._exploring else MOST_BLOCKS):
+                    raise self._blocked()
+                self._block()
+                flood, nearest, stalled = None, math.inf, 0
+
+    def toward(
+        self, target: Vector, state: Vector | None = None, may_reverse: bool = False
+    ) -> Move:
+        """The move that the inverse model gives for a nearby point."""
+        nav = self._nav
+        state = nav.pose if state is None else state
+        ahead, left, _ = between(state, np.r_[target[:2], 0])
+        backwards = ahead < 0 and (
+            math.hypot(ahead, left) < BACKWARDS_M
+            if may_reverse
+            else abs(wrap(target[2] - state[2])) < 1e-6
+        )
+        heading = state[2] + math.atan2(left, ahead) + math.pi * backwards
+        step = nav.parts.inverse.step(state, np.r_[target[:2], wrap(heading)])
+        forward = math.hypot(step[0], step[1]) * (-1 if backwards else 1)
+        turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(wrap(step[2]))
+        return Move(turn, forward)
+
+    def _outdated(self, flood: ways.Flood) -> bool:
+        nav = self._nav
+        return (
+            self._exploring or self._fence is not nav.fence or not np.isfinite(flood.at(nav.pose))
+        )
+
+    def _wait_for(self, flood: ways.Flood) -> Steps[bool]:
+        """Whether the way clears by itself."""
+        nav = self._nav
+        for _ in range(GHOST_SCANS if self._exploring or self._blocks else PATIENCE_SCANS):
+            yield self._pause()
+            if not nav.oriented or steering.steer(nav.pose, flood, nav.reach, nav.body):
+                return True
+        return False
+
+    def _pause(self) -> Wait:
+        """A slow scan is wait enough."""
+        return Wait(0.0 if self._exploring else max(0.0, PAUSE_S - self._nav.body.scan_time))
+
+    def _block(self) -> None:
+        """Take the echoes that the map does not explain, and the way just ahead, as solid."""
+        nav = self._nav
+        echoes = nav.guard.echoes[np.abs(nav.guard.echoes) < nav.body.radius + 0.5]
+        points = compose(nav.pose, np.c_[echoes.real, echoes.imag, np.zeros(len(echoes))])[:, :2]
+        strange = nav.map.floor.clearance[nav.map.floor.cells(points)] > 0.12
+        ahead = np.hypot(*(nav.path - nav.pose[:2]).T) > nav.body.radius + 0.08
+        self._blocks.append(np.r_[points[strange], nav.path[ahead][:1]])
+
+    def _no_way(self, target: Vector) -> Steps[None]:
+        if not self._blocks:
+            raise Fault(
+                "no_way",
+                f"There is no way to ({target[0]:.1f}, {target[1]:.1f}) that is wide enough, "
+                "known, and outside the keep-out zones.",
+            )
+        if self._waited:
+            raise self._blocked()
+        self._waited = True
+        for _ in range(LAST_PATIENCE_SCANS):
+            yield self._pause()
+        self.unblock()
+
+    def _blocked(self) -> Fault:
+        x, y, _ = self._nav.pose
+        if self._nav.guard.tight:
+            return Fault("cramped", "The robot is too near something to turn. Pull it clear.")
+        return Fault(
+            "blocked",
+            f"Something blocks the way at ({x:.1f}, {y:.1f}), such as a shut door or a person, "
+            "and no other way is open. Clear it, and try again.",
+        )

@@ -1,0 +1,92 @@
+"""A few small moves before `learn`, since a wrong sign or unit would yield a wrong map."""
+
+import math
+
+import numpy as np
+
+from cnmd.faults import Fault
+from cnmd.jobs.job import Steps
+from cnmd.jobs.manual import warm_guard
+from cnmd.jobs.navigator import Navigator
+from cnmd.planning import steering
+from cnmd.robot import gains
+from cnmd.space import Move, Vector
+
+TURNS = (math.radians(37), math.radians(-58))  # unequal, so that no symmetry explains both
+DRIVES_M = (0.02, 0.1, 0.25)  # growing, so that a far too large unit shows before it does harm
+DRIVE_GAINS = np.r_[np.linspace(-3, 4, 141), np.geomspace(4.1, 45, 80)]
+TOLERATED = 0.35  # wheels are off by less, and any wrong unit by more
+TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
+DRIVE_EVIDENCE = 2.5  # the number of beams
+_REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
+
+
+def check_profile(nav: Navigator) -> Steps[None]:
+    yield from warm_guard(nav)
+    for _ in range(8):
+        if nav.guard.tight:
+            way_out = steering.widest(nav.reach)
+            yield way_out._replace(
+                forward=math.copysign(min(abs(way_out.forward), 0.1), way_out.forward)
+            )
+    if nav.guard.tight:
+        raise Fault("cramped", "The robot is too near something to turn. Pull it clear.")
+
+    trials: list[gains.Trial] = []
+    for last_chance in (False, True):
+        for turn in TURNS:
+            trials.append((yield from _try(nav, Move(turn))))
+        gain, least = gains.turn_gain(trials, nav.sonar)
+        as_sent = np.mean([gains.mismatch(trial, np.ones(1), nav.sonar) for trial in trials])
+        if abs(gain - 1) < TOLERATED or as_sent - least < TURN_EVIDENCE:
+            break
+        if last_chance:
+            cause = "commands.turn.positive, or the order of sonar.bearings_deg"
+            raise Fault(
+                "wrong_profile",
+                f"By its sonar the robot turned {gain:.1f} times what was sent. In the profile, "
+                f"check {cause if gain < -0.2 else 'commands.turn.unit'}. {_REMEDY}",
+            )
+
+    assert nav.sensation is not None
+    if np.isfinite(nav.sensation).any():  # away from the nearest wall, which shows every drive
+        away = gains.nearest_echo(nav.sensation, nav.sonar)[1] + math.pi
+        turns = steering.TURNS
+        yield Move(float(turns[(nav.reach(turns) + 0.2 * np.cos(turns - away)).argmax()]))
+    votes, doubts = np.zeros(len(DRIVE_GAINS)), 0
+    drives = list(DRIVES_M)
+    while drives:
+        votes += _votes((yield from _try(nav, Move(0.0, drives[0]))), nav.sonar.bearings)
+        gain = float(DRIVE_GAINS[votes.argmax()])
+        if votes.max() - votes[np.abs(DRIVE_GAINS - 1) < TOLERATED].max() < DRIVE_EVIDENCE:
+            drives.pop(0)
+            continue
+        doubts += 1
+        drives[0] = -drives[0]  # back over the same ground, to see whether it was chance
+        if doubts == 3:
+            raise Fault(
+                "wrong_profile",
+                f"By its sonar the robot drove {gain:.1f} times as far as was sent. In the "
+                f"profile, check commands.drive.unit and commands.scan.unit. {_REMEDY}",
+            )
+
+
+def _try(nav: Navigator, move: Move) -> Steps[gains.Trial]:
+    before = nav.sensation
+    yield move
+    assert before is not None
+    assert nav.sensation is not None
+    if not nav.last_certain:
+        return gains.Trial(before, Move(), before)
+    return gains.Trial(before, Move(nav.last_step[2], nav.last_step[0]), nav.sensation)
+
+
+def _votes(trial: gains.Trial, bearings: Vector) -> Vector:
+    """For each gain of the drive, about how many beams ahead and behind bear it out."""
+    telling = (
+        (np.abs(np.cos(bearings)) > 0.6) & np.isfinite(trial.before) & np.isfinite(trial.after)
+    )
+    before, driven = trial.before[telling], DRIVE_GAINS[:, None] * trial.move.forward
+    expected = np.abs(before * np.exp(1j * bearings[telling]) - driven)
+    slack = 0.015 + 0.015 * before + 0.1 * np.abs(driven)
+    return np.asarray(np.exp(-0.5 * ((trial.after[telling] - expected) / slack) ** 2).sum(axis=1))

@@ -1,0 +1,174 @@
+"""The price of crossing each cell of the floor, and the cheapest ways across it."""
+
+import heapq
+import math
+
+import numpy as np
+
+from cnmd.kernel import kernel
+from cnmd.predictive.floor import CELL_M, DRIVEN, FARTHEST_M, Floor
+from cnmd.space import Array, Vector
+
+# A price is the time that a metre takes, over that on open floor. Near solids the guard allows
+# only short moves, and each of them needs a scan.
+GAPS_M = (-0.03, 0.03, 0.1, 0.2, 0.35)
+PRICES = (12.0, 4.0, 1.7, 1.15, 1.0)
+DOUBTFUL_PRICE = 30.0  # the map says solid, yet the robot has been there: worth a look at last
+UNSEEN_PRICE = 3.0
+MARGIN_COST = 3.0  # a flood goes on this far past the robot, which may stray
+ZONE_MARGIN_M = 0.12  # for the error of the pose
+_NEIGHBOURS = np.array(
+    [(r, c) for r in range(-2, 3) for c in range(-2, 3) if math.gcd(r, c) == 1], np.int64
+)
+
+
+def prices(
+    floor: Floor, radius: float, blocks: Vector, fences: Vector, start: Vector, slack: float = 0.0
+) -> Array:
+    """Infinite where the robot cannot stand. `slack` lets it try gaps that look too narrow."""
+    gap = floor.clearance - np.float32(radius)
+    steps = np.arange(-radius, FARTHEST_M - radius + 0.02, 0.01)
+    table = np.interp(steps, GAPS_M, PRICES).astype(np.float32)
+    table[steps < GAPS_M[0]] = DOUBTFUL_PRICE
+    price = table[(floor.clearance * 100).astype(np.uint8)]
+    shut = (gap < GAPS_M[0] - slack) & ~floor.marked(DRIVEN)
+    for points, margin in ((blocks, 0.0), (fences, ZONE_MARGIN_M)):
+        if len(points):
+            clearance = np.full_like(floor.clearance, FARTHEST_M)
+            floor.stamp(clearance, points)
+            shut |= clearance < min(radius + margin, FARTHEST_M)
+            price[clearance < radius + margin + 0.12] += 2
+    # Wherever it stands, the robot may work its way out.
+    row, column = floor.cells(start)
+    around = np.s_[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3]
+    price[around] += DOUBTFUL_PRICE * shut[around]
+    shut[around] = False
+    price[shut] = np.inf
+    price[:2] = price[-2:] = price[:, :2] = price[:, -2:] = np.inf
+    return np.asarray(price)
+
+
+def known_prices(
+    floor: Floor, radius: float, blocks: Vector, fences: Vector, start: Vector, slack: float = 0.0
+) -> Array:
+    """As `prices`, for an errand: it keeps to floor that has been seen."""
+    price = prices(floor, radius, blocks, fences, start, slack)
+    unseen = floor.marks == 0
+    row, column = floor.cells(start)
+    unseen[max(row - 15, 0) : row + 16, max(column - 15, 0) : column + 16] = False
+    price[unseen] = np.inf
+    price[floor.marks == 0] += UNSEEN_PRICE
+    return price
+
+
+def toward(floor: Floor, price: Array, target: Vector, start: Vector) -> "Flood | None":
+    """The flood from `target` as far as `start`, or None if there is no way."""
+    row, column = floor.cells(target)
+    around = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+    if np.isinf(price[row, column]):  # a goal beside a wall: get as near as can be
+        rows, columns = np.nonzero(np.isfinite(price[around]))
+        if not len(rows):
+            return None
+        target = floor.points(rows[:1] + row - 1, columns[:1] + column - 1)[0]
+    here = np.zeros(price.shape, bool)
+    here[floor.cells(start)] = True
+    flood = Flood(floor, price, target[:2], here, MARGIN_COST)
+    return flood if np.isfinite(flood.costs[floor.cells(start)]) else None
+
+
+class Flood:
+    """The cost of the cheapest way between a source and each cell."""
+
+    def __init__(
+        self,
+        floor: Floor,
+        price: Array,
+        source: Vector,
+        goals: Array | None = None,
+        beyond: float = 0,
+    ) -> None:
+        """Spread until `beyond` past the nearest of the cells `goals`, or else everywhere."""
+        self._floor, self._corner, self.price, self.source = floor, floor.corner, price, source
+        row, column = floor.cells(source)
+        goals = np.zeros(price.shape, bool) if goals is None else goals
+        self.costs = np.full(price.shape, np.inf, np.float32)
+        _flood(price, self.costs, int(row), int(column), goals, float(beyond), _NEIGHBOURS)
+
+    def at(self, points: Vector) -> Vector:
+        return self.between_cells(self.costs, points)
+
+    def between_cells(self, grid: Array, points: Vector) -> Vector:
+        """Bilinear; an infinite corner counts as a little worse than the best one."""
+        where = (points[..., :2] - self._corner) / CELL_M - 0.5
+        where = where.clip(0, np.array(grid.shape[::-1]) - 1.001)
+        cells = where.astype(int)
+        column, row, x, y = cells[..., 0], cells[..., 1], *np.moveaxis(where - cells, -1, 0)
+        corners = np.array([grid[row + r, column + c] for r in (0, 1) for c in (0, 1)], float)
+        corners = np.where(np.isinf(corners), corners.min(axis=0) + 3.0, corners)
+        weights = np.array([(1 - y) * (1 - x), (1 - y) * x, y * (1 - x), y * x]) + 1e-9
+        return np.asarray((corners * weights).sum(axis=0))
+
+    def path(self, start: Vector) -> Vector:
+        """From `start` down to the source."""
+        row, column = self._floor.cells(start)
+        cells = _descend(self.costs, self.price, int(row), int(column), _NEIGHBOURS)
+        return np.vstack([start[:2], self._floor.points(*cells[1:-1].T), self.source[:2]])
+
+
+def length(path: Vector) -> float:
+    return float(np.hypot(*np.diff(path, axis=0).T).sum())
+
+
+@kernel
+def _fare(price: Array, row: int, column: int, up: int, right: int) -> float:
+    fare: float = price[row, column] + price[row + up, column + right]
+    if abs(up) + abs(right) == 3:  # a knight's move crosses the cells between
+        down, left = int(up / 2), int(right / 2)
+        fare += price[row + down, column + left] + price[row + up - down, column + right - left]
+        fare /= 2
+    return fare * (CELL_M / 2) * math.sqrt(up * up + right * right)
+
+
+@kernel
+def _flood(
+    price: Array, costs: Array, row: int, column: int, goals: Array, beyond: float, near: Array
+) -> None:
+    width, limit = price.shape[1], np.inf
+    # Millimetres of cost above the cell's number, so that the heap holds plain integers.
+    heap = [row * width + column]
+    costs[row, column] = 0
+    while heap:
+        key = heapq.heappop(heap)
+        row, column = divmod(key & 0xFFFFFFFF, width)
+        cost = costs[row, column]
+        if cost > limit:
+            break
+        if key >> 32 > cost * 1000 + 1 or price[row, column] == np.inf:
+            continue
+        if goals[row, column]:
+            limit = min(limit, cost + beyond)
+        for n in range(len(near)):
+            r, c = row + near[n, 0], column + near[n, 1]
+            if costs[r, c] > cost:
+                total = cost + _fare(price, row, column, near[n, 0], near[n, 1])
+                if total < costs[r, c] - 1e-3:
+                    costs[r, c] = total
+                    heapq.heappush(heap, (int(total * 1000) << 32) + r * width + c)
+
+
+@kernel
+def _descend(costs: Array, price: Array, row: int, column: int, near: Array) -> Array:
+    cells, count = np.empty((4 * (costs.shape[0] + costs.shape[1]), 2), np.int64), 0
+    while count < len(cells):
+        cells[count, 0], cells[count, 1] = row, column
+        count += 1
+        best, way = np.inf, -1
+        for n in range(len(near) if price[row, column] < np.inf else 0):
+            cost = costs[row + near[n, 0], column + near[n, 1]]
+            total = cost + _fare(price, row, column, near[n, 0], near[n, 1])
+            if cost < costs[row, column] and total < best:
+                best, way = total, n
+        if way < 0:
+            break
+        row, column = row + near[way, 0], column + near[way, 1]
+    return cells[:count]

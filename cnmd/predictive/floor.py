@@ -1,0 +1,113 @@
+"""The floor as a planner needs it: how far the nearest solid is, and what has been looked at."""
+
+import math
+
+import numpy as np
+
+from cnmd.kernel import kernel
+from cnmd.sonar import Sonar
+from cnmd.space import Array, Vector
+
+CELL_M = 0.1
+FARTHEST_M = 0.9  # clearance beyond this makes no difference to a path
+SEEN_M = 2.0  # farther on, a pulse may have glanced off a smooth wall unnoticed
+COVERED_M = 0.8  # this near, a scan shows doorways and the corners of furniture
+BORDER_M = 5.0
+SEEN, COVERED, DRIVEN = 1, 2, 4
+
+
+class Floor:
+    """Grids indexed `[row, column]`, which grow as the robot goes."""
+
+    def __init__(self, sonar: Sonar, poses: Vector, sensations: Vector, solid: Vector) -> None:
+        self._bearings = np.ascontiguousarray(sonar.bearings)
+        self._half_gap = max(sonar.cone, 0.35)
+        places = poses[:, :2] if len(poses) else np.zeros((1, 2))
+        self.corner = np.floor((places.min(axis=0) - BORDER_M) / CELL_M) * CELL_M
+        columns, rows = ((places.max(axis=0) + BORDER_M - self.corner) / CELL_M).astype(int)
+        self.clearance: Array = np.full((rows, columns), FARTHEST_M, np.float32)
+        self.marks: Array = np.zeros((rows, columns), np.uint8)
+        self.stamp(self.clearance, solid)
+        self._look(poses, sensations)
+
+    def cells(self, points: Vector) -> tuple[Array, Array]:
+        """The rows and columns of points; those outside fall on the border."""
+        column, row = np.floor((points[..., :2] - self.corner) / CELL_M).astype(int).T
+        rows, columns = self.marks.shape
+        return row.T.clip(0, rows - 1), column.T.clip(0, columns - 1)
+
+    def points(self, rows: Array, columns: Array) -> Vector:
+        return np.asarray(self.corner + (np.stack([columns, rows], axis=-1) + 0.5) * CELL_M)
+
+    def marked(self, mark: int) -> Array:
+        return np.asarray(self.marks & mark > 0)
+
+    @property
+    def area(self) -> float:
+        return int(np.count_nonzero(self.marks)) * CELL_M**2
+
+    def stamp(self, clearance: Array, points: Vector) -> None:
+        """Lower `clearance` to the distance from each of `points`."""
+        _stamp(clearance, np.ascontiguousarray((points - self.corner) / CELL_M - 0.5))
+
+    def extend(self, pose: Vector, sensation: Vector, solid: Vector, reach: float) -> None:
+        """Take in one more scan, and the solids as they now stand within `reach` of it."""
+        self._grow(pose)
+        rows, columns = self.cells(pose[:2] + np.array([[-reach], [reach]]))
+        self.clearance[rows[0] : rows[1], columns[0] : columns[1]] = FARTHEST_M
+        near = np.abs(solid - pose[:2]).max(axis=1) < reach + FARTHEST_M
+        self.stamp(self.clearance, solid[near])
+        self._look(pose[None], sensation[None])
+
+    def _look(self, poses: Vector, sensations: Vector) -> None:
+        local = np.c_[(poses[:, :2] - self.corner) / CELL_M, poses[:, 2]]
+        sensations = np.ascontiguousarray(sensations)
+        _look(self.marks, self.clearance, local, sensations, self._bearings, self._half_gap)
+
+    def _grow(self, pose: Vector) -> None:
+        inside = pose[:2] - self.corner
+        spare = np.array([inside, np.array(self.marks.shape[::-1]) * CELL_M - inside])
+        more = np.where(spare < BORDER_M / 2, np.ceil((BORDER_M - spare) / CELL_M), 0).astype(int)
+        if more.any():
+            self.clearance = np.pad(self.clearance, more.T[::-1], constant_values=FARTHEST_M)
+            self.marks = np.pad(self.marks, more.T[::-1])
+            self.corner = self.corner - more[0] * CELL_M
+
+
+@kernel
+def _stamp(clearance: Array, points: Vector) -> None:
+    span = int(FARTHEST_M / CELL_M)
+    for p in range(len(points)):
+        x, y = points[p, 0], points[p, 1]
+        left, right = max(int(x) - span, 0), min(int(x) + span + 2, clearance.shape[1])
+        for row in range(max(int(y) - span, 0), min(int(y) + span + 2, clearance.shape[0])):
+            for column in range(left, right):
+                distance = CELL_M * math.sqrt((column - x) ** 2 + (row - y) ** 2)
+                clearance[row, column] = min(clearance[row, column], distance)
+
+
+@kernel
+def _look(
+    marks: Array, clearance: Array, poses: Vector, sensations: Vector, bearings: Vector, gap: float
+) -> None:
+    """Mark the cells along rays from each pose, up to the echo or the first solid."""
+    rays = 144
+    for ray in range(rays):
+        bearing = ray * math.tau / rays
+        beam, off = 0, math.pi
+        for k in range(len(bearings)):
+            angle = abs((bearings[k] - bearing + math.pi) % math.tau - math.pi)
+            if angle < off:
+                beam, off = k, angle
+        for p in range(len(poses)):
+            measured = sensations[p, beam]
+            length = 0.3 if off > gap or math.isnan(measured) else min(measured, SEEN_M)
+            cos, sin = math.cos(poses[p, 2] + bearing), math.sin(poses[p, 2] + bearing)
+            for half in range(int(2 * length / CELL_M)):
+                distance = half * CELL_M / 2
+                row, column = int(poses[p, 1] + sin * half / 2), int(poses[p, 0] + cos * half / 2)
+                if distance > 0.3 and clearance[row, column] < 0.7 * CELL_M:
+                    break
+                marks[row, column] |= (
+                    SEEN + COVERED * (distance < COVERED_M) + DRIVEN * (distance < 0.08)
+                )

@@ -1,0 +1,164 @@
+"""The last word on every move. It judges raw ranges, and knows neither map nor planner.
+
+An echo may have come from anywhere on its arc, so the whole arc is an obstacle, for the next few
+moves too. A point of an arc is let go only once two pulses in its direction have passed it.
+Points are complex numbers in the robot's frame.
+"""
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from cnmd.robot.profile import Body
+from cnmd.robot.protocol import Scan
+from cnmd.sonar import Sonar
+from cnmd.space import LONGEST_MOVE_M, Array, Move, Vector, between, compose, wrap
+
+MARGIN_M = 0.025
+TURN_MARGIN_M = 0.008  # a turn goes nowhere, so only the range's noise counts
+STRAY, STRAY_PER_RAD = 0.05, 0.055  # how far the wheels may stray a metre, and more after a turn
+REMEMBERED_SCANS = 6
+ARC_POINTS = 11
+WIDEST_CONE, NARROWEST_CONE = 1.35, 0.7  # the true cone, as a multiple of the profile's
+SAME_DIRECTION_RAD = 0.45  # a smooth surface answers one direction and not another
+UNSEEN_RAD = 0.35  # a heading this far from every working sonar is not driven in
+FRESH_S = 10.0
+_STILL = np.zeros(3)
+
+
+class Look(NamedTuple):
+    pose: Vector
+    """Where the scan was taken, in the robot's present frame."""
+    ranges: Vector
+
+    @property
+    def here(self) -> bool:
+        return math.hypot(self.pose[0], self.pose[1]) < 0.01
+
+
+def free_run(points: Array, courses: Vector, radius: float, stray: Vector | float = 0.0) -> Vector:
+    """How far a disc that grows by `stray` a metre can go on each course before touching a point.
+
+    A point that is already too near only forbids coming nearer.
+    """
+    local = points * np.exp(-1j * courses)[:, None]
+    stray, distance = np.reshape(stray, (-1, 1)), np.abs(points)
+    disc = np.minimum(radius, distance - 1e-4)
+    closing, spread = local.real + disc * stray, 1 - stray**2
+    square = closing**2 - spread * (distance**2 - disc**2)
+    runs = (closing - np.sqrt(np.abs(square))) / spread
+    return np.asarray(
+        np.where((square > 0) & (closing > 0), runs, np.inf).min(axis=1, initial=np.inf)
+    )
+
+
+class Guard:
+    def __init__(self, sonar: Sonar, body: Body) -> None:
+        self._sonar, self._body = sonar, body
+        self._arc = np.linspace(-0.5, 0.5, ARC_POINTS) * WIDEST_CONE * sonar.cone
+        self._horizon = body.radius + 1.5 * LONGEST_MOVE_M + 0.3
+        self.forget()
+
+    def forget(self) -> None:
+        self._looks: list[Look] = []
+        self._scan = Scan(np.full(len(self._sonar), np.nan))
+        self._scanned_at = -math.inf
+        self.echoes: Array = np.empty(0, complex)
+        self._around = self.echoes
+
+    @property
+    def ready(self) -> bool:
+        """One scan may have lost the echo that matters, so it takes two."""
+        return len(self._looks) >= 2 and time.monotonic() - self._scanned_at < FRESH_S
+
+    @property
+    def tight(self) -> bool:
+        """Whether something stands within the circle that a turn sweeps."""
+        return bool((np.abs(self._around) < self._body.radius + TURN_MARGIN_M).any())
+
+    def observe(self, step: Vector, scan: Scan) -> None:
+        self._looks = [Look(between(step, look.pose), look.ranges) for look in self._looks]
+        here = [index for index, look in enumerate(self._looks) if look.here]
+        if len(here) >= 3:  # waiting must not push out what was seen on the way
+            del self._looks[here[0]]
+        self._looks = [*self._looks[1 - REMEMBERED_SCANS :], Look(_STILL, scan.ranges)]
+        self._scan, self._scanned_at = scan, time.monotonic()
+        self.echoes, self._around = self._unrefuted()
+
+    def reach(self, turns: Vector, backwards: bool = False) -> Vector:
+        """How far the robot may drive after each turn; -1 where it may not even turn."""
+        courses = turns + math.pi * backwards
+        if self.tight:
+            reach = self._reach_in_tight_spot(turns, courses)
+        else:
+            stray = STRAY + STRAY_PER_RAD * np.abs(turns)
+            reach = free_run(self.echoes, courses, self._body.radius + MARGIN_M, stray)
+        watched = self._sonar.bearings[~np.isnan(self._scan.ranges)]
+        sides = courses[:, None, None] + np.array([-0.6, 0, 0.6])[:, None]
+        seen = (np.cos(sides - watched) > math.cos(UNSEEN_RAD)).any(axis=2).all(axis=1)
+        sight = self._sonar.max_range - self._body.radius - MARGIN_M
+        reach = np.minimum(reach, np.where(seen, np.clip(sight, 0, LONGEST_MOVE_M), 0))
+        if self._scan.bumped:  # only straight back, off whatever was hit
+            return np.where(turns == 0, reach * backwards, -1.0)
+        low = max(0.0, self._scan.low_range - 4 * MARGIN_M)
+        return np.where(np.cos(courses) > 0.7, np.minimum(reach, low), reach)
+
+    def allow(self, move: Move) -> Move:
+        """As much of `move` as is safe."""
+        if not (self.ready and math.isfinite(move.turn) and math.isfinite(move.forward)):
+            return Move()
+        reach = float(self.reach(np.array([move.turn]), move.forward < 0)[0])
+        self._scanned_at = -math.inf  # each move needs a scan of its own
+        if reach < 0:
+            return Move()
+        return Move(move.turn, math.copysign(min(abs(move.forward), reach), move.forward))
+
+    def _reach_in_tight_spot(self, turns: Vector, courses: Vector) -> Vector:
+        body = self._body
+        if body.width is None or body.length is None:
+            away = free_run(self.echoes, courses, body.radius + MARGIN_M)
+            return np.where(turns == 0, away, -1.0)
+        half = complex(body.length, body.width) / 2
+        points = self.echoes[_gap(self.echoes, half) > 0]
+        swept = points * np.exp(-1j * np.outer(turns, np.linspace(0, 1.15, 40)))[..., None]
+        allowed = np.minimum(_gap(points, half) - 1e-3, MARGIN_M)
+        clear = (_gap(swept, half) >= allowed).all(axis=(1, 2))
+        local = points * np.exp(-1j * courses)[:, None]
+        ahead = local.real - half.real
+        hit = (ahead > 0) & (np.abs(local.imag) < half.imag + MARGIN_M + 2 * STRAY * ahead)
+        runs = np.where(hit, ahead - MARGIN_M, np.inf).min(axis=1, initial=np.inf)
+        return np.where(clear, (runs * (1 - 2 * STRAY)).clip(0, LONGEST_MOVE_M / 2), -1.0)
+
+    def _unrefuted(self) -> tuple[Array, Array]:
+        """The points of all remembered arcs that still stand, and those sensed from this spot."""
+        count = len(self._sonar)
+        poses = np.repeat([look.pose for look in self._looks], count, axis=0)
+        x, y, axes = compose(poses, np.tile(self._sonar.mounts, (len(self._looks), 1))).T
+        origins, ranges = x + 1j * y, np.concatenate([look.ranges for look in self._looks])
+        owner = np.repeat(np.arange(len(self._looks)), count)
+
+        heard = np.flatnonzero(ranges < 2 * self._horizon)
+        angles = axes[heard, None] + self._arc
+        points = (origins[heard, None] + ranges[heard, None] * np.exp(1j * angles)).ravel()
+        near = np.abs(points) < self._horizon
+        points, angles = points[near], angles.ravel()[near]
+        born = np.repeat(owner[heard], ARC_POINTS)[near]
+
+        local = (points[:, None] - origins) * np.exp(-1j * axes)
+        covers = np.abs(local.imag) < local.real * math.tan(NARROWEST_CONE * self._sonar.cone / 2)
+        point, beam = np.nonzero(covers & (owner >= born[:, None] - 1))
+        passed = ranges[beam] > np.abs(local[point, beam]) * 1.03 + 0.03
+        passed &= np.abs(wrap(axes[beam] - angles[point])) < SAME_DIRECTION_RAD
+        standing = np.bincount(point, passed, len(points)) < 2
+        here = np.array([look.here for look in self._looks])[born]
+        # The robot has driven over any older point that now lies within it.
+        standing &= here | (np.abs(points) > (self._body.width or 2 * self._body.radius) / 2)
+        return points[standing], points[standing & here]
+
+
+def _gap(points: Array, half: complex) -> Vector:
+    """How far outside a rectangle each point is."""
+    beyond = np.abs(points.real) - half.real, np.abs(points.imag) - half.imag
+    return np.asarray(np.hypot(*np.maximum(beyond, 0)) + np.minimum(np.maximum(*beyond), 0))
