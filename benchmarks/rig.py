@@ -1,57 +1,139 @@
-"""The navigator on the mock's world, with no serial line between them."""
+"""The real cnmd and cnmctl, with a mock on a pty whose truth only this process knows."""
 
-import numpy as np
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
 
-from cnmd.faults import Fault
-from cnmd.jobs import goto, learn, loop
-from cnmd.jobs.navigator import Navigator
-from cnmd.methods import Methods
+import yaml
+
+from cnmd.client import Client, NoDaemon
 from cnmd.mock import World
+from cnmd.mock.device import Device
 from cnmd.robot.profile import Body, load_profile
-from cnmd.route import Route
 
-HERO = load_profile("hero2000")
-ROUND = HERO.model_copy(update={"body": Body(radius=0.29)})
+PROGRAMS = Path(sys.executable).parent
+START_S = 600
+"""The first start compiles, and a loaded Raspberry Pi is slow at that."""
+
+
+class Outcome(NamedTuple):
+    status: int
+    json: dict
+    stderr: str
+
+
+def round_robot(radius=0.29):
+    return load_profile("hero2000").model_copy(update={"body": Body(radius=radius)})
+
+
+def until(condition, seconds=30.0, every=0.01):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"not so after {seconds} s: {condition}")
+        time.sleep(every)
+    return value
 
 
 class Rig:
-    def __init__(self, plan, seed, profile=ROUND, methods=None):
-        self.profile, self.methods = profile, methods or Methods()
-        self.world = World(plan, profile, seed)
-        self.rng = np.random.default_rng(seed)
-        self.nav = Navigator(profile, self.methods, seed=seed)
-        self.track = []
-        """The true pose at each scan of the last job."""
+    """A daemon in a folder of its own. `settings` are further keys of its config."""
 
-    def run(self, job, on_step=lambda: None):
-        """The job's result, or its fault as `{"error": kind, "message": ...}`."""
-        self.track = []
+    def __init__(self, plan, profile=None, seed=0, time_scale=0.0, **settings):
+        self.profile = profile or round_robot()
+        self.world = World(plan, self.profile, seed)
+        self._scratch = tempfile.TemporaryDirectory(prefix="cnmd-")
+        self.folder = Path(self._scratch.name)
+        self.socket = self.folder / "cnmd.sock"
+        self.config = self.folder / "config.yaml"
+        self.device = Device(self.world, None, time_scale, self.folder / "robot", seed)
+        self.daemon = None
+        profile_text = yaml.safe_dump(self.profile.model_dump(mode="json", exclude_unset=True))
+        (self.folder / "robot.yaml").write_text(profile_text)
+        robot = {"port": "robot", "profile": "robot.yaml"}
+        config = {"robot": robot, "state_dir": "state", "socket": self.socket.name, **settings}
+        self.config.write_text(yaml.safe_dump(config))
 
-        def step():
-            self.track.append(self.world.pose.copy())
-            on_step()
+    def __enter__(self):
+        self.device.start()
+        return self
 
+    def __exit__(self, *_):
+        if self.daemon:
+            self.stop(signal.SIGKILL)
+        self.device.close()
+        self._scratch.cleanup()
+
+    @property
+    def log(self):
+        return (self.folder / "cnmd.log").read_text()
+
+    def start(self, ready=True, **environment):
+        """Start the daemon, and wait until it answers or is `ready` for a job."""
+        with (self.folder / "cnmd.log").open("a") as log:
+            self.daemon = subprocess.Popen(
+                [PROGRAMS / "cnmd", "--config", self.config],
+                stderr=log,
+                env=os.environ | environment,
+            )
+        until(lambda: self._is_up(ready), START_S)
+        return self
+
+    def stop(self, number=signal.SIGTERM):
+        """Returns the daemon's exit status."""
+        daemon, self.daemon = self.daemon, None
+        daemon.send_signal(number)
+        return daemon.wait(60)
+
+    def client(self):
+        return Client(self.socket)
+
+    def call(self, method, **params):
+        with self.client() as client:
+            return client.call(method, **params)
+
+    def command(self, *words):
+        return [PROGRAMS / "cnmctl", "--socket", self.socket, *map(str, words)]
+
+    def spawn(self, *words):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(self.command("--json", *words), cwd=self.folder, text=True, **pipes)
+
+    def ctl(self, *words):
+        return outcome_of(self.spawn(*words))
+
+    def do(self, *words):
+        """The JSON of a command that must succeed."""
+        outcome = self.ctl(*words)
+        if outcome.status:
+            raise RuntimeError(f"cnmctl {words}: {outcome.json}\n{self.log[-3000:]}")
+        return outcome.json
+
+    def cpu_seconds(self):
+        """Of every thread of the daemon that is alive, to the nanosecond."""
+        threads = Path(f"/proc/{self.daemon.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+    def memory_mb(self, field="VmRSS"):
+        """Resident now, or with `VmHWM` at the peak."""
+        lines = Path(f"/proc/{self.daemon.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+    def _is_up(self, ready):
+        if self.daemon.poll() is not None:
+            raise RuntimeError(f"cnmd ended with status {self.daemon.returncode}:\n{self.log}")
         try:
-            return loop.run(job, self.nav, self.world, step)
-        except Fault as fault:
-            return {"error": fault.kind, "message": str(fault)}
+            return self.call("status")["ready"] or not ready
+        except NoDaemon:
+            return False
 
-    def learn(self, **bounds):
-        return self.run(learn.learn(self.nav, **bounds))
 
-    def restart(self, stored=None):
-        self.nav = Navigator(self.profile, self.methods, stored or self.nav.arrays())
-
-    def carry(self):
-        self.world.carry(self.world.random_pose(self.rng))
-
-    def goal(self):
-        """A random place, and the route of what is sensed there."""
-        here, goal = self.world.pose.copy(), self.world.random_pose(self.rng)
-        self.world.carry(goal)
-        route = Route(self.world.scan().ranges[None])
-        self.world.carry(here)
-        return goal, route
-
-    def goto(self, route, on_step=lambda: None, **options):
-        return self.run(goto.goto_sensation(self.nav, route, **options), on_step)
+def outcome_of(process):
+    stdout, stderr = process.communicate()
+    return Outcome(process.returncode, json.loads(stdout), stderr)
