@@ -17,10 +17,10 @@ export function stateWords({ state, ready }) {
 }
 
 export function detailWords(status) {
-  const progress = Object.entries((isBusy(status) && status.progress) || {})
-    .filter(([key, value]) => value !== null && key !== "fraction")
-    .map(([key, value]) => `${key.replaceAll("_", " ")} ${number(value)}`);
-  return (status.oriented && progress.length ? progress : [belief(status), ...progress]).join(" · ");
+  const { area, remaining, fraction, lap } = status.progress ?? {};
+  if (area !== undefined) return `${Math.round(area)} m² known, ${Math.round(remaining)} m² to look at`;
+  const parts = [lap && `Lap ${lap}`, fraction && `${Math.round(fraction * 100)}% done`, belief(status)];
+  return parts.filter(Boolean).join(" · ");
 }
 
 export function isBusy({ state }) {
@@ -41,7 +41,7 @@ export function facts({ pose, oriented, port, connected, map, map_name, fit, met
 function belief({ oriented, map, spread, n, hypotheses }) {
   if (!map) return "No map yet";
   if (oriented) return `Knows where it is${spread ? `, to ${Math.ceil(spread * 100)} cm` : ""}`;
-  return hypotheses?.length && n > 1 ? `Could be in ${n} places` : "Not sure where it is";
+  return hypotheses?.length && n >= 1.5 ? `Could be in about ${Math.round(n)} places` : "Not sure where it is";
 }
 
 function number(value) {
