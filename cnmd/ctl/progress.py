@@ -28,7 +28,7 @@ def stopping() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        with suppress(Fault), connect() as client:
+        with suppress(Fault), connect(patient=False) as client:
             client.stop()  # Answers once the robot has halted.
         raise Stopped("Interrupted; the robot was told to stop.") from None
 

@@ -1,9 +1,13 @@
 """What every command shares: the global options, the connection and the way to speak."""
 
 import sys
+import time
 from pathlib import Path
 
-from cnmd.client import Client, Json
+from cnmd.client import Client, Json, NoDaemon
+
+STARTING_S = 3.0
+"""So that `cnmd & cnmctl learn` works: a daemon listens within this long of being started."""
 
 
 class Session:
@@ -20,8 +24,15 @@ class Session:
 session = Session()
 
 
-def connect() -> Client:
-    return Client(session.socket)
+def connect(patient: bool = True) -> Client:
+    deadline = time.monotonic() + STARTING_S * patient
+    while True:
+        try:
+            return Client(session.socket)
+        except NoDaemon:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(0.05)
 
 
 def say(text: str) -> None:

@@ -10,7 +10,7 @@ def status() -> Status:
 
     Example: cnmctl --json status
     """
-    with connect() as client:
+    with connect(patient=False) as client:
         now = client.status()
     say(status_words(now))
     return now
@@ -21,7 +21,7 @@ def stop() -> Json:
 
     Example: cnmctl stop
     """
-    with connect() as client:
+    with connect(patient=False) as client:
         result = client.stop()
     say(f"Stopped {result['stopped']}." if result["stopped"] else "No job was running.")
     return result

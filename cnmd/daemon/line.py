@@ -11,6 +11,8 @@ from cnmd.faults import Fault, Stopped
 from cnmd.robot.link import Link
 
 RETRY_S = 1.0
+LOGGED_LINES = 32
+"""Of the transcript, with each fault: about the last three steps."""
 
 log = structlog.get_logger()
 
@@ -28,6 +30,9 @@ class Line:
     def interrupt(self) -> None:
         self.link.interrupt()
         self._halt_due = True
+
+    def last_lines(self) -> list[str]:
+        return self.link.transcript()[-LOGGED_LINES:]
 
     def tend(self) -> None:
         """Between jobs: finish a stop, notice a hang-up, try again to connect."""
@@ -82,4 +87,4 @@ class Line:
         if self._bulletin.status["connected"]:
             self._bulletin.update(connected=False)
         if self._bulletin.set_fault("line", fault):
-            log.error("no robot", kind=fault.kind, message=str(fault), line=self.link.transcript())
+            log.error("no robot", kind=fault.kind, message=str(fault), line=self.last_lines())

@@ -103,46 +103,38 @@ class Pilot:
                 self._desk.memory.retry()
 
     def _work(self, job: Task, line: Line, desk: "Desk") -> Json | Fault:
-        """However the job ends, the robot is halted first and then what it learned is saved."""
-
-        def steer() -> Json:
-            self._running = job
-            try:
-                steps = desk.prepare(job.method, job.params)
-                line.ready()
-                with line.watched():
-                    return desk.run(job.name, steps, line.link, self._answer_queries)
-            finally:
-                self._running = None
-
+        """However the job ends, what it learned is saved."""
         log.info("job started", job=job.name)
-        outcome = _attempt(steer)
-        if isinstance(outcome, Stopped) and job.stop:
-            outcome = Stopped(job.stop)
-        if isinstance(outcome, Fault):
-            transcript = line.link.transcript()
-            if not isinstance(outcome, BadInput):
-                line.halt()
-            self._report(job, outcome, transcript)
+        outcome = _attempt(lambda: self._steer(job, line, desk))
         saved = _attempt(desk.conclude)
+        if isinstance(saved, Fault) and not isinstance(outcome, Fault):
+            outcome = saved
+        if isinstance(outcome, Stopped | BadInput):
+            log.info("job ended", job=job.name, message=job.stop or str(outcome))
+            return Stopped(job.stop) if job.stop else outcome
         if isinstance(outcome, Fault):
+            fields = {"kind": outcome.kind, "message": str(outcome), "line": line.last_lines()}
+            log.error("job failed", job=job.name, **fields)
+            self._bulletin.report(outcome)
             return outcome
-        if isinstance(saved, Fault):
-            return saved
         log.info("job done", job=job.name)
         if outcome.get("arrived"):
             with suppress(Fault), line.watched():
                 line.link.speak("I have arrived")
         return outcome
 
-    def _report(self, job: Task, fault: Fault, transcript: list[str]) -> None:
-        if isinstance(fault, Stopped | BadInput):
-            log.info("job ended", job=job.name, message=str(fault))
-        else:
-            log.error(
-                "job failed", job=job.name, kind=fault.kind, message=str(fault), line=transcript
-            )
-            self._bulletin.report(fault)
+    def _steer(self, job: Task, line: Line, desk: "Desk") -> Json:
+        steps = desk.prepare(job.method, job.params)
+        self._running = job
+        try:
+            line.ready()
+            with line.watched():
+                return desk.run(job.name, steps, line.link, self._answer_queries)
+        except BaseException:
+            line.halt()  # Before anything is logged or saved.
+            raise
+        finally:
+            self._running = None
 
     def _answer_queries(self) -> None:
         while (desk := self._desk) and (query := self.inbox.next_query()):

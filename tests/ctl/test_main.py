@@ -27,6 +27,7 @@ def commands(group=ROOT, words=()):
 @pytest.fixture(autouse=True)
 def _no_daemon(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cnmd.ctl.session.STARTING_S", 0.0)
     monkeypatch.setenv("CNMD_SOCKET", "absent.sock")
 
 

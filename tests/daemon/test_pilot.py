@@ -105,7 +105,7 @@ def test_an_exception_in_any_stage_halts_the_robot_and_keeps_what_was_learned(
     original = pkgutil.resolve_name(stage)
 
     def failing(*arguments, **options):
-        if daemon.rig.world.scans >= 8 and not heard:
+        if daemon.bulletin.status["map"] and not heard:
             heard.append(shell.interrupts)
             raise ZeroDivisionError
         return original(*arguments, **options)
