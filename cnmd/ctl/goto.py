@@ -12,6 +12,9 @@ from cnmd.ctl.session import connect, say, session
 from cnmd.ctl.words import pose_words, table
 from cnmd.faults import BadInput
 
+WAY_POINTS = 6
+"""About as many points of the planned way are printed; --json has them all."""
+
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="List the places that match and the way; do not move.")
 ]
@@ -93,6 +96,14 @@ def _go(method: str, params: Json) -> Json:
 def _preview(method: str, goal: Json) -> Json:
     with connect() as client:
         result = client.call(method, **goal)
-    places = result["places"]
-    say(table([list(places[0]), *(list(place.values()) for place in places)]) if places else "")
+    rows = [(place["fit"], pose_words(place)) for place in result["places"]]
+    say(table([("fit", "place"), *rows]))
+    if result["reachable"] is None:
+        say("The way depends on where the robot is. Run `cnmctl orient` first to see it.")
+    elif result["reachable"]:
+        corners = result["path"][:: max(1, len(result["path"]) // WAY_POINTS)]
+        by = " ".join(f"({x:z.1f}, {y:z.1f})" for x, y in corners)
+        say(f"The way to the first is {result['length']:.1f} m long, by {by}.")
+    else:
+        say("There is no way to the first.")
     return {"arrived": False} | result

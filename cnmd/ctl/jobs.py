@@ -10,7 +10,7 @@ from cnmd.client import Json, Learned, Moved, Oriented
 from cnmd.ctl.progress import running
 from cnmd.ctl.saving import check_writable, save_text
 from cnmd.ctl.session import say, session
-from cnmd.ctl.words import pose_words
+from cnmd.ctl.words import pose_words, range_words
 from cnmd.faults import BadInput
 
 
@@ -58,6 +58,11 @@ def sense(
         from cnmd.ctl.terminal import scan_text
 
         say(scan_text(sensed["ranges"], robot["bearings"], robot["max_range"]))
+        pairs = zip(robot["bearings"], sensed["ranges"], strict=True)
+        cells = [
+            f"{math.degrees(bearing):z4.0f}° {range_words(metres)}" for bearing, metres in pairs
+        ]
+        say("\n".join("  ".join(cells[at : at + 6]) for at in range(0, len(cells), 6)))
     return save_text(save, dict(sensed))
 
 

@@ -25,14 +25,16 @@ def run(arguments: list[str]) -> int:
     try:
         with redirect_stdout(sys.stderr if session.json else sys.stdout):
             result, code = _invoke(arguments), 0
+        line = json.dumps(result, allow_nan=False) if session.json else ""
     except (Exception, KeyboardInterrupt) as error:
         fault = _as_fault(error)
         warn(f"cnmctl: {fault}")
         details = fault.details if isinstance(fault, Refused) else {}
         problem = {"kind": fault.kind, "message": str(fault)}
-        result, code = {"error": problem, **session.details, **details}, fault.exit_status
+        line = json.dumps({"error": problem, **session.details, **details})
+        code = fault.exit_status
     if session.json:
-        print(json.dumps(result, allow_nan=False))
+        print(line)
     return code
 
 

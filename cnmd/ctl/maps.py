@@ -36,6 +36,8 @@ def show(
 
         save_picture(out, draw_map(plan, status, **marks))
         say(f"Drew {out}.")
+    elif not status["map"]:
+        say("The map is empty. Run `cnmctl learn`, or `cnmctl map import`.")
     elif not session.json:
         from rich.console import Console
 

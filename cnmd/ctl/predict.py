@@ -7,7 +7,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.session import connect, say
-from cnmd.ctl.words import table
+from cnmd.ctl.words import range_words, table
 from cnmd.faults import BadInput
 
 MOVES = {"forward": "forward", "turn-deg": "turn"}
@@ -31,7 +31,7 @@ def predict(
         result = client.call("predict", moves=parsed)
         bearings = client.status()["robot"]["bearings"]
     columns = [
-        [word, *("far" if metres is None else f"{metres:.2f}" for metres in sensation)]
+        [word, *map(range_words, sensation)]
         for word, sensation in zip(written, result["sensations"], strict=True)
     ]
     labels = ["bearing", *(f"{math.degrees(bearing):.0f}°" for bearing in bearings)]

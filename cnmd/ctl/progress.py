@@ -58,7 +58,9 @@ def _bar() -> Iterator[Show]:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
     from rich.table import Column
 
-    words = TextColumn("{task.fields[words]}", markup=False, table_column=Column(ratio=1))
+    words = TextColumn(
+        "{task.fields[words]}", markup=False, table_column=Column(ratio=1, no_wrap=True)
+    )
     columns = TextColumn("{task.description}"), BarColumn(16), TimeElapsedColumn(), words
     with Progress(*columns, console=Console(stderr=True), transient=True, expand=True) as progress:
         task = progress.add_task("", total=None, words="")

@@ -6,11 +6,23 @@ from collections.abc import Iterable, Sequence
 
 from cnmd.client import Pose, Status
 
+PROGRESS = {
+    "area": "{} m² known",
+    "remaining": "{} m² to go",
+    "error": "predicts to {} m",
+    "stage": "{}",
+}
+
 
 def pose_words(pose: Pose | None) -> str:
     if pose is None:
         return "an unknown place"
-    return f"x {pose['x']:.2f} m, y {pose['y']:.2f} m, heading {math.degrees(pose['heading']):.0f}°"
+    degrees = math.degrees(pose["heading"])
+    return f"x {pose['x']:z.2f} m, y {pose['y']:z.2f} m, heading {degrees:z.0f}°"
+
+
+def range_words(metres: float | None) -> str:
+    return " far" if metres is None else f"{metres:.2f}"
 
 
 def belief_words(status: Status) -> str:
@@ -20,18 +32,20 @@ def belief_words(status: Status) -> str:
     if not status.get("map"):
         return "not oriented: there is no map"
     if status.get("hypotheses"):
-        return f"not oriented: about {status.get('n') or 0:.0f} places fit"
+        return f"not oriented (n {status.get('n')})"
     return "not oriented"
 
 
 def progress_words(status: Status) -> str:
     """Whatever the job reports, then the belief."""
     parts = [
-        f"{key.replace('_', ' ')} {_number(value)}"
+        PROGRESS.get(key, key.replace("_", " ") + " {}").format(_number(value))
         for key, value in (status.get("progress") or {}).items()
         if value is not None and key != "fraction"
     ]
-    return ", ".join([*parts, belief_words(status)])
+    if status.get("map"):
+        parts.append(belief_words(status))
+    return ", ".join(parts) or "no map yet"
 
 
 def date_words(unix_time: float) -> str:

@@ -99,7 +99,7 @@ def test_a_sensation_that_matches_nowhere_fails_and_says_so(rig):
     (rig.folder / "nowhere.yaml").write_text(f"sensations: [{{ranges: {[0.45] * 24}}}]")
     outcome = rig.ctl("goto-sensation", "nowhere.yaml")
     assert (outcome.status, outcome.json["arrived"]) == (1, False)
-    assert outcome.json["error"]["kind"] in ("no_match", "not_arrived")
+    assert outcome.json["error"]["kind"] in ("no_match", "not_found")
 
 
 def test_a_bad_route_is_refused_with_its_file_and_line(rig):
