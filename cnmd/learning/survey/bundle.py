@@ -3,12 +3,12 @@
 import numpy as np
 
 from cnmd.learning.survey.calibration import HALF_CONE, TERMS, Calibration, motion
-from cnmd.learning.survey.landmarks import EDGE_NOISE_RAD, contacts, find_landmarks
+from cnmd.learning.survey.landmarks import contacts, find_landmarks
 from cnmd.learning.survey.scans import Scans
 from cnmd.learning.survey.squares import FIXED, Squares, cauchy
 from cnmd.space import Array, Vector, between, wrap
 
-_ECHO_WIDTH, _WHEEL_WIDTH = 1.5, 3.0
+_ECHO_WIDTH, _WHEEL_WIDTH = 2.0, 3.0
 """Of the Cauchy losses, in standard deviations."""
 _POST_WEIGHT = 0.7
 """Few posts are true points."""
@@ -128,7 +128,10 @@ class Bundle:
         across = (sonar_y - y) * nx - (sonar_x - x) * ny + aside
         robot_x, robot_y, _ = self._poses[echoes.scans, :3].T
         arm = (sonar_y - robot_y) * nx - (sonar_x - robot_x) * ny + aside
-        noise = np.hypot(echoes.noise, aside * EDGE_NOISE_RAD)
+        noise = np.hypot(echoes.noise, aside * 0.015)
+        deviations = errors / np.hypot(noise, slack[on])
+        roughness = (np.bincount(wall, deviations**2) + 8) / (np.bincount(wall) + 8)
+        trust = 0.8 * roughness**-0.5
         own = first + 2 * wall
         self.squares.add(
             np.column_stack(
@@ -136,7 +139,7 @@ class Bundle:
             ),
             np.column_stack([nx, ny, -arm, -np.ones_like(nx), across, np.abs(aside)]),
             errors,
-            1 * cauchy(errors / np.hypot(noise, slack[on]), _ECHO_WIDTH) / noise,
+            trust[wall] * cauchy(deviations, _ECHO_WIDTH) / noise,
         )
 
     def _add_posts(self, first: int, slack: Vector) -> None:

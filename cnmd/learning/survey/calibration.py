@@ -21,10 +21,14 @@ HALF_CONE_LIMITS_RAD = 0.005, 0.6
 ALONG, ACROSS, HEADING, JITTER = range(4)
 _LEAST_NOISE = np.array([0.003, 0.003, 0.003, 0.002])
 """Metres or radians, even at rest."""
-_NOISES = np.array([[0.05, 0.02], [0.03, 0.02], [0.025, 0.08], [0.015, 0.04]])
+_NOISES = (
+    np.array([[0.05, 0.02], [0.03, 0.02], [0.025, 0.08], [0.015, 0.04]])
+    * 0.55
+    * np.array([[1], [1], [1], [0.7]])
+)
 """The first guess at the noise of each kind, by root metre and by radian: that of poor wheels."""
 _FLOORS = np.array([[0.012, 0.002], [0.005, 0.002], [0.01, 0.015], [0.001, 0.002]])
-_GUESS_WEIGHT = 2.0
+_GUESS_WEIGHT = 0.5
 """As many well-observed steps."""
 _MEMORY = 0.998
 """What a scan leaves of the evidence before it, since treads wear and floors change."""

@@ -42,8 +42,8 @@ class Graph:
         self._variances.append(np.array([covariance[0, 0] + covariance[1, 1], covariance[2, 2]]))
         self.worths.append(worth)
 
-    def holding(self, nodes: Vector) -> Array:
-        return (self._closure_errors(nodes)[0] ** 2).sum(axis=1) < _FITS
+    def holding(self, nodes: Vector, fits=_FITS) -> Array:
+        return (self._closure_errors(nodes)[0] ** 2).sum(axis=1) < fits
 
     def cost(self, nodes: Vector) -> float:
         slips = _errors(nodes[:-1], nodes[1:], self.steps)[0] / self.noises / _SLIP_WIDTH

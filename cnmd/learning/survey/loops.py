@@ -16,7 +16,7 @@ STRIDE = 4
 _STRETCH = 28
 _DRIFT_SHARE = np.array([0.7, 0.7, 0.5])
 """How much of the wheels' noise is left after reckoning."""
-_NEAR_M = 0.3
+_NEAR_M = 0.8
 _FARTHEST_M, _WIDEST_RAD = 10.0, 0.9
 _SIGHT_M = 4.0
 _MOST_SCANS = 600
@@ -107,7 +107,7 @@ class Loops:
     def _try(self, poses: Vector, closure: int) -> bool:
         nodes = poses[self._scans.first :: STRIDE, :3]
         holding = self.graph.holding(nodes)
-        if holding[closure]:
+        if self.graph.holding(nodes, 4)[closure]:
             return False
         index, end = np.arange(len(holding)), self.graph.ends.rows[closure, 1]
         best = self.graph.relax(nodes, holding)
