@@ -16,7 +16,7 @@ from cnmd.space import Vector, between, compose
 
 Colour = tuple[int, int, int]
 
-UNSEEN, FLOOR, WALL = (226, 231, 237), (255, 255, 255), (38, 50, 66)
+UNSEEN, FLOOR, WALL = (205, 213, 223), (255, 255, 255), (38, 50, 66)
 ROBOT, TRAIL, PLAN = (29, 99, 237), (141, 180, 246), (16, 150, 96)
 BELIEF, ECHO, ZONE, PLACE = (150, 70, 220), (240, 130, 20), (214, 40, 57), (11, 114, 133)
 

@@ -118,7 +118,7 @@ export class MapView {
     if (this.#fitted) this.#frame(pen);
     if (floor) this.#drawFloor(pen.context, floor);
     for (const [name, corners] of Object.entries(zones)) this.#drawZone(pen, corners, name);
-    pen.line(trail.map(this.toScreen), "trail", 2);
+    pen.line(trail.map(this.toScreen), "trail", 1.5);
     const path = (status.path ?? []).map(this.toScreen);
     pen.line(path, "plan", 3);
     if (path.length) pen.dot(path.at(-1), 5, "plan");
@@ -145,7 +145,7 @@ export class MapView {
     context.translate(...this.toScreen([origin.x, origin.y]));
     context.scale(cell, -cell);
     context.rotate(origin.heading);
-    Object.assign(context, { imageSmoothingEnabled: cell < 2, imageSmoothingQuality: "high" });
+    Object.assign(context, { imageSmoothingEnabled: cell < 4, imageSmoothingQuality: "high" });
     context.drawImage(image, 0, 0);
     context.restore();
   }
