@@ -96,15 +96,15 @@ def interfaces(rig):
             raw.sendall(line(method, params).encode() + b"\n")
             return "result" in next(each for each in map(json.loads, lines) if "id" in each)
 
-    async def open_page(url):
-        session = aiohttp.ClientSession()
-        origin = "/".join(url.split("/")[:3])
-        return session, await session.ws_connect(url + "socket", origin=origin, max_msg_size=0)
-
     async def by_page(method, params):
-        await page.send_str(line(method, params))
-        while "id" not in (answer := await page.receive_json()):
-            pass
+        origin = "/".join(url.split("/")[:3])
+        async with (
+            aiohttp.ClientSession() as session,
+            session.ws_connect(url + "socket", origin=origin, max_msg_size=0) as page,
+        ):
+            await page.send_str(line(method, params))
+            while "id" not in (answer := await page.receive_json()):
+                pass
         return "result" in answer
 
     with ExitStack() as stack:
@@ -112,8 +112,7 @@ def interfaces(rig):
         web = subprocess.Popen(rig.command("web", "--port", 0), stdout=subprocess.PIPE, text=True)
         stack.enter_context(web)
         stack.callback(web.terminate)
-        session, page = runner.run(open_page(web.stdout.readline().split()[-1]))
-        stack.callback(lambda: runner.run(session.close()))
+        url = web.stdout.readline().split()[-1]
         yield {
             "cnmctl": lambda command, *_: rig.ctl(*command.split()).status == 0,
             "socket": by_socket,
@@ -150,13 +149,14 @@ def median_ms(way, *request):
 class Tour:
     """One pass over the floors, which keeps what the ratios between them need."""
 
-    def __init__(self, seed, errands, steps):
-        self.seed, self.errands, self.steps = seed, errands, steps
+    def __init__(self, seed, errands, steps, with_daemon):
+        self.seed, self.errands, self.steps, self.with_daemon = seed, errands, steps, with_daemon
         self.features = []
         self.cpu_a_scan = {}
 
     def targets(self, floors):
-        yield from daemon.measure(self.seed, cold=True)
+        if self.with_daemon:
+            yield from daemon.measure(self.seed, cold=True)
         for floor in floors:
             with Rig(FLOORS[floor](self.seed), seed=self.seed) as rig:
                 yield from self.floor(rig.start(), floor, floor == floors[-1])
@@ -215,12 +215,18 @@ def main():
     parser.add_argument("--errands", type=int, default=10)
     parser.add_argument("--steps", type=int, help="a bound on each learn")
     parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument(
+        "--daemon",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="also run benchmarks.daemon",
+    )
     options = parser.parse_args()
     load = os.getloadavg()[0]
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {load:.1f} at the start\n")
-    tour = Tour(options.seed, options.errands, options.steps)
+    tour = Tour(options.seed, options.errands, options.steps, options.daemon)
     print_targets(tour.targets(options.floors))
-    print(f"\nMilliseconds, the median of {REPEATS}; the page's is over its WebSocket.\n")
+    print(f"\nMilliseconds, the median of {REPEATS}; all but the client connect anew each time.\n")
     print("| floor | feature | cnmctl | socket | client | page |\n|---|---|---|---|---|---|")
     print("\n".join(tour.features))
 
