@@ -10,19 +10,15 @@ from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.travel import Journey
 from cnmd.planning import homing, ways
 from cnmd.planning.goals import Place, is_partial
+from cnmd.planning.homing import ACCEPTABLE, CERTAIN, CHECK_SCANS
 from cnmd.space import Move, Vector, compose, wrap
 
 APPROACH_M = 0.3
 DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.5)
 DOCKING_MOVES = 7
-CHECK_SCANS = 3
 HOMING_ROUNDS = 3
 MOST_PLACES = 5
 RIVAL_FIT = 0.3  # places that fit this much worse than the best are not tried
-
-# Shares of the bearings that may differ. Even at the very spot, a ghost or a lost echo in the
-# goal's own scan, and surfaces at the edge of a cone, make one or two of 24 differ.
-CERTAIN, ACCEPTABLE = 0.13, 0.26
 
 
 def dock(nav: Navigator, journey: Journey, pose: Vector, face: bool = True) -> Steps[bool]:
@@ -79,6 +75,8 @@ def arrive(nav: Navigator, journey: Journey, goal: Vector, places: list[Place]) 
     obstacle: Fault | None = None
     for place in places[: MOST_PLACES * (1 + partial)]:
         try:
+            if place.trail is not None:
+                yield from journey.follow(place.trail)
             comparison = yield from visit(nav, journey, goal, place.pose)
         except Fault as fault:
             if fault.kind not in ("no_way", "blocked"):

@@ -10,12 +10,13 @@ import numpy as np
 from cnmd.faults import Fault
 from cnmd.jobs import replay
 from cnmd.jobs.arrive import arrive, dock
+from cnmd.jobs.empirical import Errand
 from cnmd.jobs.job import Job, Json, Steps, pose_json
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.orient import require_map
 from cnmd.jobs.travel import Journey
 from cnmd.jobs.wiring import wire
-from cnmd.planning import sequence, ways
+from cnmd.planning import nearest, sequence, ways
 from cnmd.planning.goals import Place, is_partial
 from cnmd.route import Route
 from cnmd.space import LONGEST_MOVE_M, Vector
@@ -27,6 +28,8 @@ LANDMARK_M = 0.9  # a sensation this far from both its neighbours is a stop, not
 def goto_sensation(
     nav: Navigator, route: Route, reverse: bool = False, laps: int = 1, resume: bool = False
 ) -> Job:
+    if nav.parts.codes:
+        return (yield from Errand(nav).goto(route, reverse, laps, resume))
     with _some_map(nav, route):
         poses = _poses(nav, route)
         if nav.methods.planning == "search":  # refuse before moving
@@ -45,6 +48,7 @@ def goto_sensation(
 
 
 def goto_pose(nav: Navigator, x: float, y: float, heading: float | None = None) -> Job:
+    nav.require_coordinates("Going to a pose")
     require_map(nav)
     journey, pose = Journey(nav), np.array([x, y, heading or 0.0])
     if not (yield from dock(nav, journey, pose, face=heading is not None)):
@@ -56,6 +60,7 @@ def goto_pose(nav: Navigator, x: float, y: float, heading: float | None = None) 
 
 def preview(nav: Navigator, route: Route) -> Json:
     """The places that have the route's last sensation, and the way that would be taken."""
+    nav.require_coordinates("A dry run")
     require_map(nav)
     poses = _poses(nav, route)
     places = _places(nav, route, len(poses) - 1, poses[-1])[:10]
@@ -98,6 +103,8 @@ def _poses(nav: Navigator, route: Route) -> Vector:
         return route.states.copy()
     if len(route.sensations) == 1 or any(map(is_partial, route.sensations)):
         return np.full((len(route.sensations), 3), np.nan)
+    if nav.parts.plan:
+        return nearest.along(nav.parts.plan, nav.map, route)
     return sequence.match(nav.map, route)
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from cnmd.faults import Fault
+from cnmd.jobs.gather import gather
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.navigator import SURVEYED, Navigator
 from cnmd.jobs.orient import settle
@@ -13,10 +14,11 @@ from cnmd.jobs.trial import check_profile
 from cnmd.learning.mapper import Mapper
 from cnmd.planning import revisits
 from cnmd.planning.frontiers import Frontiers
-from cnmd.predictive.floor import COVERED
+from cnmd.predictive.floor import OPEN, SEEN
 from cnmd.space import Vector
 
 DOOR_SLACK_M = 0.1  # a gap that looks this much too narrow may be a door seen from afar
+MOST_ROUNDS = 5
 MOST_SCANS = 40_000
 
 
@@ -28,7 +30,7 @@ def learn(
 ) -> Job:
     deadline = time.monotonic() + (seconds or math.inf)
     most, complete = min(steps or MOST_SCANS, MOST_SCANS), False
-    work = _explore(nav)
+    work, nav.exploring = _explore(nav), True
     try:
         while nav.scans < most and time.monotonic() < deadline:
             if area and nav.mapper and nav.map.floor.area >= area:
@@ -50,6 +52,8 @@ def learn(
 
 def _refine(nav: Navigator, mapper: Mapper) -> None:
     nav.belief.place(mapper.refine(), SURVEYED)
+    if nav.parts.codes:
+        nav.parts.codes.recall()
     nav.unsaved += 1
 
 
@@ -65,11 +69,14 @@ def _explore(nav: Navigator) -> Steps[None]:
     # With the poses settled the walls are sharper, and blocks may have been people.
     _refine(nav, mapper)
     journey.unblock()
-    frontiers.retry()
-    yield from _cover(nav, journey, frontiers, loops)
     journey.slack = DOOR_SLACK_M
-    yield from _cover(nav, journey, frontiers, loops)
+    for _ in range(MOST_ROUNDS):
+        known = nav.map.floor.area
+        yield from _cover(nav, journey, frontiers, loops)
+        if not journey.unblock() or nav.map.floor.area < known + 2:
+            break
     journey.slack = 0.0
+    yield from gather(nav, lambda place: _try(journey, place, bool))
     for place in revisits.poorly_predicted(nav.map, nav.pose):
         yield from _try(journey, place, bool)
 
@@ -91,8 +98,8 @@ def _cover(
             "remaining": round(frontiers.remaining, 1),
             "error": round(nav.mapper.error, 3) if nav.mapper else None,
         }
-        yield from _try(journey, target, covered := _covered(nav, target))
-        if not covered():
+        scans = nav.scans
+        if not (yield from _try(journey, target, _covered(nav, target))) or nav.scans == scans:
             frontiers.give_up(target)
 
 
@@ -100,14 +107,16 @@ def _covered(nav: Navigator, target: Vector) -> Callable[[], bool]:
     def covered() -> bool:
         floor = nav.map.floor
         cell = floor.cells(target)
-        return bool(floor.marks[cell] & COVERED or floor.clearance[cell] < nav.body.radius)
+        return bool(floor.marks[cell] != SEEN + OPEN or floor.clearance[cell] < nav.body.radius)
 
     return covered
 
 
-def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[None]:
+def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[bool]:
     try:
         yield from journey.go(target, 0.3, until)
     except Fault as fault:
         if fault.kind not in ("no_way", "blocked"):
             raise
+        return False
+    return True

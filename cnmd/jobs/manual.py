@@ -61,12 +61,16 @@ def _piece(nav: Navigator, piece: Move, report: str) -> Steps[Move]:
 
 def predict(nav: Navigator, moves: list[Move]) -> Json:
     """D(T(...T(state, move)..., move)) after each move, without making any."""
-    if not nav.oriented:
+    codes = nav.parts.codes
+    belief = (codes or nav).belief
+    if not belief.oriented:
         raise Fault("not_oriented", "The robot does not know where it is. Run `cnmctl orient`.")
-    poses = [nav.pose]
+    topology = (codes.model if codes else nav.map).topology
+    description = codes.model if codes else nav.map.description
+    states = [belief.hypotheses[0].pose]
     for wanted in moves:
-        poses.append(nav.map.topology.move(poses[-1], wanted.step))
+        states.append(topology.move(states[-1], wanted.step))
     return {
-        "sensations": [ranges_json(nav.map.description.predict(pose)) for pose in poses[1:]],
-        "poses": [pose_json(pose) for pose in poses[1:]],
+        "sensations": [ranges_json(description.predict(state)) for state in states[1:]],
+        "poses": [None if codes else pose_json(state) for state in states[1:]],
     }

@@ -56,6 +56,8 @@ class Navigator:
         self.path: Vector = np.empty((0, 2))
         self.mapper: Mapper | None = None
         """While there is one, it says where the robot is, and every scan extends the map."""
+        self.exploring = False
+        """The explorer steers by poses, even when it gathers samples for an empirical map."""
         self._teaching: Teaching | None = None
         self.adopt(wire(profile, methods, stored, heartbeat))
 
@@ -81,6 +83,7 @@ class Navigator:
         start = self.pose if self.mapped else None
         self.mapper = Mapper(self.map, start, self.methods.learning == "online")
         self._believe(STILL.step, self.sensation, True)
+        self._teach(None, self.sensation)
         return self.mapper
 
     @property
@@ -104,10 +107,15 @@ class Navigator:
 
     def end_job(self) -> None:
         self.mapper, self.path, self.progress = None, np.empty((0, 2)), {}
+        self.exploring = False
+        if self.parts.codes:
+            self.belief.forget()
 
     def forget(self) -> None:
         self.belief.forget()
         self.guard.forget()
+        if self.parts.codes:
+            self.parts.codes.belief.forget()
         if self.lifelong:
             self.lifelong.doubt()
 
@@ -122,8 +130,10 @@ class Navigator:
         self.guard.observe(step, scan)
         try:
             self._believe(step, scan.ranges, certain)
+            if self.mapper:
+                self._teach(step if certain else None, scan.ranges)
         except BaseException:
-            self.belief.forget()  # it has missed a move
+            self.forget()  # it has missed a move
             raise
         if self._teaching:
             self._teaching.add(self.odometry, scan.ranges, self.pose if self.oriented else None)
@@ -138,6 +148,10 @@ class Navigator:
             if not self.map.fitted:  # `learn` was cut short
                 self.map.fit()
                 self.unsaved += 1
+            if (codes := self.parts.codes) and codes.trained:
+                codes.belief.update(step, sensation, certain)
+            if codes and not self.exploring:
+                return
             self.belief.update(step, sensation, certain)
             if self.lifelong and self.oriented:
                 best = self.belief.hypotheses[0]
@@ -146,6 +160,12 @@ class Navigator:
                 )
             elif self.lifelong:
                 self.lifelong.doubt()
+
+    def _teach(self, step: Vector | None, sensation: Vector) -> None:
+        if self.parts.codes:
+            self.parts.codes.teach(step, sensation)
+        for pupil in self.parts.pupils:
+            pupil.teach()
 
     def _carried(self, sensation: Vector) -> bool:
         if self.sensation is None or not self.motion.certain or self.motion.step.any():
@@ -198,7 +218,17 @@ class Navigator:
         self.fence = zones.fence(self.map.zones)
         self.unsaved += 1
 
+    def require_coordinates(self, what: str) -> None:
+        if self.parts.codes:
+            raise Fault(
+                "no_coordinates",
+                f"{what} needs coordinates, and an empirical topology has none. "
+                "Do without, or set another methods.topology.",
+            )
+
     def begin_route(self, name: str, states: bool) -> None:
+        if states:
+            self.require_coordinates("A route of states")
         if states and not self.mapped:
             raise Fault("no_map", "A route of states needs a map. Run `cnmctl learn` first.")
         self._teaching = Teaching(name, states)
@@ -211,6 +241,7 @@ class Navigator:
         return route
 
     def import_plan(self, plan: FloorPlan) -> None:
+        self.require_coordinates("A floor plan")
         parts = wire(self.profile, self.methods, None, self.heartbeat)
         imported.import_plan(parts.map, plan)
         self.adopt(parts)
@@ -234,9 +265,9 @@ class Navigator:
             spread = round(math.sqrt(np.average(gaps, weights=weights)), 3)
         about = {"id": chart.id, "scans": len(chart.samples), "revision": chart.revision}
         return {
-            "oriented": self.oriented,
+            "oriented": (self.parts.codes or self).belief.oriented,
             "pose": self.pose_json(),
-            "n": round(self.belief.n, 2) if self.mapped else None,
+            "n": round((self.parts.codes or self).belief.n, 2) if self.mapped else None,
             "spread": spread,
             "fit": round(self.belief.fit, 2) if live else None,
             "hypotheses": [

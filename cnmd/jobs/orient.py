@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from cnmd.faults import Fault
+from cnmd.jobs.empirical import Errand
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.pursue import pursue
 from cnmd.planning import steering, ways
 from cnmd.planning.informative import telling_place
 from cnmd.space import Move, Vector, between, compose
@@ -23,6 +25,8 @@ Policy = Callable[[Navigator], Iterator[Move]]
 
 
 def orient(nav: Navigator) -> Job:
+    if nav.parts.codes:
+        return (yield from Errand(nav).orient())
     require_map(nav)
     nav.belief.forget()
     yield Move()
@@ -151,4 +155,4 @@ def _wander(nav: Navigator, track: list[Vector]) -> Move:
     return Move(float(steering.TURNS[worth.argmax()]), float(runs[worth.argmax()]))
 
 
-POLICIES: dict[str, Policy] = {"informative": informative, "random": random_walk}
+POLICIES: dict[str, Policy] = {"informative": informative, "pursuit": pursue, "random": random_walk}

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cnmd.faults import Fault
+from cnmd.inverse.derived import APriori
 from cnmd.jobs.job import Steps, Wait
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
@@ -18,8 +19,10 @@ PATIENCE_SCANS = 5  # waited for a person to move, before going round
 LAST_PATIENCE_SCANS = 20  # waited, once, when there is no way round
 GHOST_SCANS = 2  # enough for a false echo to go
 STALLED_SCANS = 6  # without coming nearer
+DETOUR_M = 1.0
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
+TRAIL_ROOM_M, APPROACHED_M = 0.05, 0.25
 BACKWARDS_M = 0.2  # a shorter correction is made in reverse, to spare two half turns
 
 
@@ -38,11 +41,14 @@ class Journey:
         nav = self._nav
         self._fence = nav.fence
         blocks = np.concatenate([np.empty((0, 2)), *self._blocks])
-        pricing = ways.prices if self._exploring else ways.known_prices
-        return pricing(nav.map.floor, nav.body.radius, blocks, nav.fence, nav.pose, self.slack)
+        return ways.known_prices(
+            nav.map.floor, nav.body.radius, blocks, nav.fence, nav.pose, self.slack
+        )
 
-    def unblock(self) -> None:
-        self._blocks.clear()
+    def unblock(self) -> bool:
+        """Forget what blocked the way, and return whether anything did."""
+        blocked, self._blocks = bool(self._blocks), []
+        return blocked
 
     def settle(self) -> Steps[None]:
         nav = self._nav
@@ -75,8 +81,8 @@ class Journey:
             remaining = ways.length(nav.path)
             stalled = 0 if remaining < nearest - 0.05 else stalled + 1
             nearest = min(nearest, remaining) if stalled else remaining
-            if stalled == 1 and remaining > nearest + 1:  # the way has changed, not stalled
-                nearest = remaining
+            if self._exploring and remaining > nearest + DETOUR_M:
+                return  # a wall has turned up on the way, and something nearer may be better now
             move = steering.steer(nav.pose, flood, nav.reach, nav.body)
             if move is None and nav.guard.tight:
                 move = steering.widest(nav.reach)
@@ -84,10 +90,23 @@ class Journey:
                 yield self.toward(compose(nav.pose, move.step))
             elif stalled >= STALLED_SCANS or not (yield from self._wait_for(flood)):
                 blocked += 1
-                if blocked > (3 if self._exploring else MOST_BLOCKS):
+                if blocked > MOST_BLOCKS or (self._exploring and remaining < DETOUR_M):
                     raise self._blocked()
                 self._block()
+                if self._exploring:
+                    return
                 flood, nearest, stalled = None, math.inf, 0
+
+    def follow(self, trail: Vector) -> Steps[None]:
+        """Pass each state of a trail but the last, less any where the robot could not stand."""
+        floor = self._nav.map.floor
+        for state in trail[:-1]:
+            if floor.clearance[floor.cells(state)] > self._nav.body.radius + TRAIL_ROOM_M:
+                try:
+                    yield from self.go(state, APPROACHED_M)
+                except Fault as fault:
+                    if fault.kind not in ("no_way", "blocked"):
+                        raise
 
     def toward(
         self, target: Vector, state: Vector | None = None, may_reverse: bool = False
@@ -102,7 +121,9 @@ class Journey:
             else abs(wrap(target[2] - state[2])) < 1e-6
         )
         heading = state[2] + math.atan2(left, ahead) + math.pi * backwards
-        step = nav.parts.inverse.step(state, np.r_[target[:2], wrap(heading)])
+        # The explorer's moves are what a learned inverse model learns from.
+        inverse = APriori(nav.map.topology) if self._exploring else nav.parts.inverse
+        step = inverse.step(state, np.r_[target[:2], wrap(heading)])
         forward = math.hypot(step[0], step[1]) * (-1 if backwards else 1)
         turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(wrap(step[2]))
         return Move(turn, forward)
@@ -129,7 +150,7 @@ class Journey:
     def _block(self) -> None:
         """Take the echoes that the map does not explain, and the way just ahead, as solid."""
         nav = self._nav
-        echoes = nav.guard.echoes[np.abs(nav.guard.echoes) < nav.body.radius + 0.5]
+        echoes = nav.guard.around[np.abs(nav.guard.around) < nav.body.radius + 0.5]
         points = compose(nav.pose, np.c_[echoes.real, echoes.imag, np.zeros(len(echoes))])[:, :2]
         strange = nav.map.floor.clearance[nav.map.floor.cells(points)] > 0.12
         ahead = np.hypot(*(nav.path - nav.pose[:2]).T) > nav.body.radius + 0.08

@@ -31,6 +31,10 @@ def wheel_noise(step: Vector) -> Vector:
     return np.diag([shift**2, shift**2, (0.01 + 0.04 * turn + 0.04 * length) ** 2])
 
 
+def _inverse(matrix: Vector) -> Vector:
+    return np.asarray(np.linalg.inv(matrix), np.float64)
+
+
 @dataclass
 class _Link:
     state: Vector
@@ -54,12 +58,14 @@ class Chain:
         slack: float = 0.0,
     ) -> None:
         """`slack` is how far T itself errs in each unit of the state: nothing, for geometry."""
-        self._topology, self._description, self._window = topology, description, window
+        self._topology, self.description, self._window = topology, description, window
         self._slack = (slack**2 + 1e-10) * np.eye(len(guess))
         self._prior = guess
         self._links: list[_Link] = []
         self._forgotten = 0.0
         self.state, self.covariance = guess, covariance
+        self.expected = guess, covariance
+        """The last state and its covariance, as T gave them before the sensation had its say."""
         self.score = 0.0
         """Log-likelihood of all that was sensed along this chain, less the strain on its ties."""
 
@@ -83,31 +89,30 @@ class Chain:
         by_state, by_step = self._topology.jacobians(self.state, step)
         spread = by_step @ (wheel_noise(step) if noise is None else noise) @ by_step.T + self._slack
         expected = self._topology.move(self.state, step)
-        match = self._description.match(expected, sensation, blurs[0])
+        match = self.description.match(expected, sensation, blurs[0])
+        self.expected = expected, spread + by_state @ self.covariance @ by_state.T
         if not self._links:
-            self._prior, spread = expected, spread + by_state @ self.covariance @ by_state.T
-        self._links.append(_Link(expected, sensation, step, np.linalg.inv(spread), match))
+            self._prior, spread = self.expected
+        self._links.append(_Link(expected, sensation, step, _inverse(spread), match))
         if len(self._links) > self._window:
             self._forget()
         for blur in blurs:
             if len(blurs) > 1:
                 for link in self._links:
-                    link.match = self._description.match(link.state, link.sensation, blur)
+                    link.match = self.description.match(link.state, link.sensation, blur)
             self._descend(blur)
 
     def _forget(self) -> None:
         """Fold the oldest link into the prior of the next, as a Kalman filter would."""
         old, first = self._links.pop(0), self._links[0]
         strain = self._topology.difference(old.state, self._prior)
-        covariance = np.linalg.inv(old.weight + old.match.curvature)
+        covariance = _inverse(old.weight + old.match.curvature)
         slope = old.match.gradient - old.weight @ strain
         alone = shifted(self._topology, old.state, covariance @ slope)
-        self._forgotten += old.match.score - strain @ old.weight @ strain / 2
+        self._forgotten += old.match.score - float(strain @ old.weight @ strain) / 2
         by_state = self._topology.jacobians(alone, first.step)[0]
         self._prior = self._topology.move(alone, first.step)
-        first.weight = np.linalg.inv(
-            np.linalg.inv(first.weight) + by_state @ covariance @ by_state.T
-        )
+        first.weight = _inverse(_inverse(first.weight) + by_state @ covariance @ by_state.T)
 
     def _descend(self, blur: float) -> None:
         here = self._whole_match(self._links)
@@ -125,14 +130,14 @@ class Chain:
                 break
         size = len(self.state)
         self.state = self._links[-1].state
-        self.covariance = np.linalg.inv(here.curvature)[-size:, -size:]
+        self.covariance = _inverse(here.curvature)[-size:, -size:]
         self.score = self._forgotten + here.score
 
     def _moved(self, change: Vector, blur: float) -> list[_Link]:
         links = []
         for link, part in zip(self._links, change.reshape(len(self._links), -1), strict=True):
             state = shifted(self._topology, link.state, part)
-            match = self._description.match(state, link.sensation, blur)
+            match = self.description.match(state, link.sensation, blur)
             links.append(_Link(state, link.sensation, link.step, link.weight, match))
         return links
 
@@ -147,7 +152,7 @@ class Chain:
             expected = self._topology.move(before, link.step) if index else self._prior
             strain = self._topology.difference(link.state, expected)
             pull = link.weight @ strain
-            score += link.match.score - strain @ pull / 2
+            score += link.match.score - float(strain @ pull) / 2
             gradient[own] += link.match.gradient - pull
             curvature[own, own] += link.match.curvature + link.weight
             if index:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cnmd.predictive.network import RangeNetwork
 from cnmd.predictive.protocols import Description, Match, Topology
 from cnmd.space import Vector
 
@@ -15,6 +16,9 @@ STRIDE = np.array([0.2, 0.2, math.radians(12)])
 """The largest step of one iteration; a range stays near linear in the pose for about so far."""
 SETTLED = 0.02
 """Nats. An iteration that promises less than this has reached the fixed point."""
+ACTIVATION_RATE = 0.2
+"""The paper's scale factor."""
+SCREENING_BLUR_M = 0.15
 _ITERATIONS = 12
 _HALVINGS = 3
 
@@ -52,6 +56,34 @@ def descend(
             state, match = better
             trail.append(state)
     return Descent(np.array(trail), match)
+
+
+def restarts(
+    topology: Topology, description: Description, guesses: Vector, sensation: Vector, count: int
+) -> list[Descent]:
+    """Descents from the `count` most promising of many guesses, the best end first."""
+    promise = [description.match(guess, sensation, SCREENING_BLUR_M).score for guess in guesses]
+    chosen = guesses[np.argsort(promise)[::-1][:count]]
+    descents = [descend(topology, description, guess, sensation) for guess in chosen]
+    return sorted(descents, key=lambda descent: -descent.match.score)
+
+
+def descend_activations(
+    network: RangeNetwork, guess: Vector, sensation: Vector, iterations: int = 5000
+) -> Vector:
+    """The paper's own rule (section 3.2), and the trail of places that it passes through.
+
+    It changes each input unit of the network by itself, so it keeps the heading of `guess`, and
+    its patterns need not be the code of any place.
+    """
+    samples = network.samples(guess[None], sensation[None])
+    trail = [samples.inputs[0]]
+    for _ in range(iterations):
+        slope = network.slopes(samples._replace(inputs=trail[-1][None]))[2][0]
+        trail.append(np.clip(trail[-1] - ACTIVATION_RATE * slope / network.layout.hidden, 0, 1))
+        if np.abs(trail[-1] - trail[-2]).max() < 1e-4:
+            break
+    return network.layout.decode(np.array(trail))
 
 
 def shifted(topology: Topology, state: Vector, change: Vector) -> Vector:

@@ -21,6 +21,8 @@ class Place(NamedTuple):
     pose: Vector
     fit: float
     """How well the map explains the sensation there; about 1 where it was sensed."""
+    trail: Vector | None = None
+    """The states to pass on the way, if the planner names any."""
 
 
 class Planner(Protocol):

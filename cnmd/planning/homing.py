@@ -9,6 +9,11 @@ from cnmd.sonar import Sonar
 from cnmd.space import Vector
 
 EXPECTED_OFFSET_M = 0.05  # how far off the map usually leaves the robot
+CHECK_SCANS = 3
+
+# Shares of the bearings that may differ. Even at the very spot, a ghost or a lost echo in the
+# goal's own scan, and surfaces at the edge of a cone, make one or two of 24 differ.
+CERTAIN, ACCEPTABLE = 0.13, 0.26
 
 
 class Comparison(NamedTuple):

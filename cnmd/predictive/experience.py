@@ -1,0 +1,180 @@
+"""Training an empirical map on the robot's own moves and sensations, back through time.
+
+A sequence starts from the state that its first sensation evokes, and T carries that on. Each
+state must predict the sensation met there, and must lie nearer the state which that sensation
+evokes than those which others do. The second error is Chrisley's moving target.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cnmd.predictive.coding import usual_code
+from cnmd.predictive.empirical import RANGE_UNITS, STATE_UNITS, EmpiricalMap, move_units
+from cnmd.predictive.quickprop import Adam
+from cnmd.sonar import Sonar
+from cnmd.space import Array, Arrays, Vector, between, compose, wrap
+
+BATCH = 96
+TICKS = 3
+STRIDE = 8
+"""The most moves that are run together as one. Over many more, wheel error would swamp them."""
+RATE = 0.004
+FIRST_SCANS, GROWING = 20, 0.5
+"""Training starts on so many scans, and takes in the rest over this share of its updates. Given
+all at once, the code folds a room onto itself wherever its two ends look alike."""
+DEAFENED = 0.15
+"""The share of beams hidden from the input layer, so that it leans on none."""
+SENSORY_WEIGHT = 0.3
+"""Of one beam's error, against the moving target's."""
+
+
+class Batch(NamedTuple):
+    """Sequences, indexed `[tick, sequence]`."""
+
+    heard: Array
+    wanted: Array
+    moves: Array
+
+
+def ring_turns(sonar: Sonar) -> tuple[Vector, Array]:
+    """Each turn that takes the sonars onto one another, and the order in which they then read."""
+    turns, orders = [], []
+    for turn in wrap(sonar.bearings - sonar.bearings[0]):
+        gaps = compose(np.array([0, 0, turn]), sonar.mounts)[:, None] - sonar.mounts
+        apart = np.hypot(gaps[..., 0], gaps[..., 1]) + np.abs(wrap(gaps[..., 2]))
+        if apart.min(axis=1).max() < 0.02:
+            turns.append(turn)
+            orders.append(apart.argmin(axis=1))
+    return np.array(turns), np.array(orders)
+
+
+class Experience:
+    """What was sensed, and the step before each sensation: `nan` where a new walk begins."""
+
+    def __init__(self, model: EmpiricalMap, rng: np.random.Generator, stored: Arrays | None = None):
+        self._model, self._rng = model, rng
+        self.steps: Vector = stored["steps"] if stored else np.empty((0, 3))
+        self.sensations: Vector = (
+            stored["sensations"] if stored else np.empty((0, len(model.sonar)))
+        )
+        self._coded = self._code(self.sensations)
+        self._turns, self._orders = ring_turns(model.sonar)
+        self._adam = Adam(model.weights)
+
+    def arrays(self) -> Arrays:
+        return {"steps": self.steps, "sensations": self.sensations}
+
+    def add(self, step: Vector | None, sensation: Vector) -> None:
+        self.steps = np.vstack([self.steps, np.full(3, np.nan) if step is None else step])
+        self.sensations = np.vstack([self.sensations, sensation])
+        self._coded = np.concatenate([self._coded, self._code(sensation[None])])
+
+    def _code(self, sensations: Vector) -> Array:
+        return self._model.readout.coding.encode(sensations).astype(np.float32)
+
+    def familiar_states(self, count: int) -> Vector:
+        """Codes of places that the robot has been, facing any way: where a descent can start."""
+        scans = self._rng.integers(len(self.sensations), size=count)
+        orders = self._orders[self._rng.integers(len(self._orders), size=count)]
+        return self._model.evoked(self.sensations[scans[:, None], orders])
+
+    def rehearse(self, updates: int) -> None:
+        """Online learning: a few changes after a new sample, on it and the earlier ones."""
+        for _ in range(updates):
+            self._learn(len(self.steps), RATE)
+
+    def train(
+        self, updates: int, heartbeat: Callable[[], None] = lambda: None, grow: bool = True
+    ) -> None:
+        """Many passes over everything, gentler towards the end. `grow` suits an untrained map."""
+        readout = self._model.readout
+        readout.usual = usual_code(readout.coding, self.sensations)
+        for update in range(updates):
+            heartbeat()
+            share = (update / updates / GROWING) ** 2 if grow else 1.0
+            known = FIRST_SCANS + int(share * len(self.steps))
+            self._learn(known, RATE * min(1.0, 2 * (1 - update / updates)))
+
+    def _learn(self, known: int, rate: float) -> None:
+        slope = error_and_slope(self._model, self._batch(self._coded, self.steps[:known]))[1]
+        self._adam.update(slope, rate)
+
+    def _batch(self, coded: Array, steps: Vector) -> Batch:
+        rng = self._rng
+        scans = [rng.integers(len(steps), size=BATCH)]
+        turns = rng.integers(len(self._turns), size=(TICKS, BATCH))
+        facing = np.zeros((TICKS, BATCH, 3))
+        facing[..., 2] = self._turns[turns]
+        moves = []
+        for tick in range(1, TICKS):
+            ends, step = self._stride(scans[-1], steps)
+            scans.append(ends)
+            moves.append(move_units(between(facing[tick - 1], compose(step, facing[tick]))))
+        wanted = coded[np.array(scans)[..., None], self._orders[turns]]
+        heard = wanted * (rng.random((*wanted.shape[:3], 1), np.float32) > DEAFENED)
+        return Batch(heard / np.float32(1 - DEAFENED), wanted, np.array(moves, np.float32))
+
+    def _stride(self, scans: Array, steps: Vector) -> tuple[Array, Vector]:
+        """Go a few scans forward or back along the same walk: where that ends, and the step."""
+        counts = self._rng.integers(-STRIDE, STRIDE + 1, size=len(scans))
+        ahead = np.where(counts > 0, 1, -1)[:, None]
+        passed = scans[:, None] + ahead * np.arange(STRIDE) + (ahead > 0)
+        parts = steps[np.minimum(passed, len(steps) - 1) % len(steps)]
+        broken = np.isnan(parts[..., 0]) | (passed >= len(steps))
+        taken = (np.arange(STRIDE) < np.abs(counts)[:, None]) & (broken.cumsum(axis=1) == 0)
+        parts = np.where(taken[..., None], parts, 0)
+        shifts, turns = parts[..., 0] + 1j * parts[..., 1], parts[..., 2] * ahead
+        headings = turns.cumsum(axis=1) - turns * (ahead > 0)
+        shift = (ahead * shifts * np.exp(1j * headings)).sum(axis=1)
+        step = np.stack([shift.real, shift.imag, turns.sum(axis=1)], axis=1)
+        return scans + ahead[:, 0] * taken.sum(axis=1), step
+
+
+def error_and_slope(model: EmpiricalMap, batch: Batch) -> tuple[float, Array]:
+    """Both errors, a sequence's mean, and the slope by all the model's weights."""
+    ticks, count = batch.heard.shape[:2]
+    sensing = model.sensing.forward(batch.heard.reshape(ticks * count, -1))
+    evoked = sensing[-1].reshape(ticks, count, STATE_UNITS)
+    states, traces = [evoked[0]], []
+    for moves in batch.moves:
+        state, trace = model.topology.forward(states[-1], moves)
+        states.append(state)
+        traces.append(trace)
+
+    describing = model.describing.forward(np.concatenate(states))
+    wanted = batch.wanted.reshape(-1, RANGE_UNITS)
+    sensory, by_outputs = _cross_entropy(describing[-1].reshape(wanted.shape), wanted)
+    by_outputs = SENSORY_WEIGHT * by_outputs.reshape(ticks * count, -1)
+    by_describing, by_states = model.describing.backward(describing, by_outputs)
+    by_states = by_states.reshape(evoked.shape)
+
+    error, by_evoked, by_topology = SENSORY_WEIGHT * sensory, np.zeros_like(evoked), []
+    for tick in reversed(range(1, ticks)):
+        state, targets = states[tick], evoked[tick]
+        nearness = state @ targets.T - (targets * targets).sum(axis=1) / 2
+        confusion, pull = _cross_entropy(nearness, np.eye(count, dtype=nearness.dtype))
+        error += confusion
+        by_evoked[tick] = pull.T @ state - pull.sum(axis=0)[:, None] * targets
+        by_states[tick] += pull @ targets
+        by_weights, by_before, _ = model.topology.backward(traces[tick - 1], by_states[tick])
+        by_topology.append(by_weights)
+        by_states[tick - 1] += by_before
+    by_evoked[0] = by_states[0]
+    by_sensing = model.sensing.backward(sensing, by_evoked.reshape(ticks * count, -1))[0]
+    slope = np.concatenate([by_sensing, np.sum(by_topology, axis=0), by_describing])
+    return error / count, slope / count
+
+
+def _cross_entropy(outputs: Array, wanted: Array) -> tuple[float, Array]:
+    """Of a softmax over each row, with its slope. A row that wants nothing counts for nothing."""
+    # Products with ones sum short rows several times faster than `sum` does.
+    ones = np.ones((outputs.shape[1], 1), outputs.dtype)
+    if outputs.shape[1] > RANGE_UNITS:
+        outputs = outputs - outputs.max(axis=1, keepdims=True)
+    outputs = np.clip(outputs, -40, 40)
+    powers, mass = np.exp(outputs), wanted @ ones
+    totals = powers @ ones
+    error = np.vdot(mass, np.log(totals)) - np.vdot(wanted, outputs)
+    return float(error), powers * (mass / totals) - wanted
