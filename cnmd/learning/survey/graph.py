@@ -15,7 +15,9 @@ from cnmd.learning.survey.scans import Table
 from cnmd.learning.survey.squares import FIXED, Squares, cauchy
 from cnmd.space import Array, Vector, between
 
-_SLIP_WIDTH = 2.5
+_SLIP_WIDTH = 1.7
+_STRETCH_WIDTH = 2.0
+_WIDTHS = np.array([_STRETCH_WIDTH, _STRETCH_WIDTH, _SLIP_WIDTH])
 """Of the chain's Cauchy loss, in standard deviations."""
 _FITS = 12.0
 """A closure holds while its chi-square is less."""
@@ -46,36 +48,41 @@ class Graph:
         return (self._closure_errors(nodes)[0] ** 2).sum(axis=1) < fits
 
     def cost(self, nodes: Vector) -> float:
-        slips = _errors(nodes[:-1], nodes[1:], self.steps)[0] / self.noises / _SLIP_WIDTH
+        strains = (_errors(nodes[:-1], nodes[1:], self.steps)[0] / self.noises) ** 2
+        chain = _STRETCH_WIDTH**2 * (np.sqrt(1 + strains[:, :2] / _STRETCH_WIDTH**2) - 1).sum()
+        chain += _SLIP_WIDTH**2 / 2 * np.log1p(strains[:, 2] / _SLIP_WIDTH**2).sum()
         strains, worths = (self._closure_errors(nodes)[0] ** 2).sum(axis=1) / 2, self.worths.rows
-        chain = _SLIP_WIDTH**2 / 2 * np.log1p(slips**2).sum()
         return float(chain + (worths * strains / (worths + strains)).sum())
 
-    def relax(self, nodes: Vector, forced: Array, ignored: Array | None = None) -> Vector:
-        """The minimum that is reached by first obeying the `forced` closures at any cost."""
+    def relax(self, nodes: Vector, heeded: Array, forced: int | None) -> Vector:
+        """The minimum that is reached by first obeying one closure at any cost."""
         nodes = nodes.copy()
         columns = np.r_[[FIXED] * 3, : 3 * len(nodes) - 3].reshape(-1, 3)
         chain_columns = np.hstack([columns[:-1], columns[1:]]).repeat(3, axis=0)
         closure_columns = columns[self.ends.rows].reshape(-1, 6).repeat(3, axis=0)
         for forcing in (True, False):
-            for _ in range(4):
+            for turn in range(8 if forcing else 5):
                 self._heartbeat()
                 squares = Squares(3 * len(nodes) - 3)
                 errors, slopes = _errors(nodes[:-1], nodes[1:], self.steps)
                 weights = (
-                    cauchy(errors / self.noises, _SLIP_WIDTH * (3 if forcing else 1)) / self.noises
+                    cauchy(errors / self.noises * (turn > 0 or not forcing), _WIDTHS)
+                    ** [0.5, 0.5, 1]
+                    / self.noises
                 )
                 squares.add(chain_columns, slopes.reshape(-1, 6), errors.ravel(), weights.ravel())
                 errors, slopes = self._closure_errors(nodes)
                 weights = self.worths.rows / (self.worths.rows + (errors**2).sum(axis=1) / 2)
                 if forcing:
-                    weights = forced + 1e-9
+                    weights *= heeded
+                    if forced is not None:
+                        weights[forced] = 3
                 squares.add(
                     closure_columns, slopes.reshape(-1, 6), errors.ravel(), weights.repeat(3)
                 )
                 change = squares.solve()[columns]
                 nodes += change
-                if np.abs(change).max() < (0.1 if forcing else 0.03):
+                if np.abs(change).max() < 0.03 or (forcing and forced is None):
                     break
         return nodes
 

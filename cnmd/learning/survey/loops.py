@@ -7,7 +7,7 @@ import numpy as np
 
 from cnmd.learning.survey.calibration import Calibration
 from cnmd.learning.survey.graph import Graph
-from cnmd.learning.survey.matching import Stretch, match
+from cnmd.learning.survey.matching import Stretch, match, meeting
 from cnmd.learning.survey.scans import Scans
 from cnmd.space import Array, Vector, between, compose, wrap
 
@@ -21,7 +21,7 @@ _FARTHEST_M, _WIDEST_RAD = 10.0, 0.9
 _SIGHT_M = 4.0
 _MOST_SCANS = 600
 _CHANCE_AGREEMENT = 0.65
-_MOST_WORTH = 7.0
+_MOST_WORTH = 9.0
 _LEAST_NOISE = np.array([0.03, 0.03, 0.015])
 
 
@@ -68,41 +68,50 @@ class Loops:
         distances = np.hypot(*(poses[old, :2] - poses[centre, :2]).T)
         reaches = np.minimum(0.8 + 3 * spreads, _FARTHEST_M)
         samples, least = None, 0.0
-        for _ in range(2):
+        for wide in (False, True):
             eligible = spreads >= least
             close = np.flatnonzero(eligible & (distances < reaches + _SIGHT_M / 2))
             if len(close) < STRIDE:
                 break
-            samples = (
-                samples or Stretch(self._scans, stretch, reckoned, reckoned[centre, :3]).samples()
-            )
-            if len(samples[0]) < 15:
-                break
+            if samples is None:
+                new = Stretch(self._scans, stretch, reckoned, reckoned[centre, :3])
+                if len(new.scans) < 20:
+                    break
+                samples = new.samples()
             surest = close[np.argmin(spreads[close])]
-            reach = float(np.median(reaches[close])) if least else float(reaches[surest])
-            turn = min(0.3 + 3 * twists[surest], _WIDEST_RAD)
-            least = 2 * spreads[surest] + 0.15
+            reach = max(float(np.median(reaches[close])), 3.0) if wide else float(reaches[surest])
+            turn = min((0.6 if wide else 0.3) + 3 * twists[surest], _WIDEST_RAD)
             seen = old[eligible & (distances < reach + np.hypot(*samples[0][:, :2].T).max() + 2)]
             seen = seen[:: len(seen) // _MOST_SCANS + 1]
-            found = match(
-                samples, Stretch(self._scans, seen, poses, poses[centre, :3]), reach, turn
-            )
+            target = Stretch(self._scans, seen, poses, poses[centre, :3])
+            found = match(samples, target, reach, turn)
             worth = (
                 found.score * (found.agreement - _CHANCE_AGREEMENT) / (1 - _CHANCE_AGREEMENT) / 6
             )
-            if found.score < 10 or worth < 1:
+            ours, theirs = meeting(new, target, found.pose)
+            least = spreads[surest] + 0.05
+            if found.score < 10 or worth < 1 or not len(ours):
                 continue
-            path = compose(found.pose, between(reckoned[centre, :3], reckoned[stretch, :3]))
-            gaps = np.abs((poses[seen, :2] @ [1, 1j])[:, None] - path[:, :2] @ [1, 1j])
-            anchor = int(self._node(seen[np.argmax(np.exp(-gaps / 2).sum(axis=1))]))
-            information = np.linalg.inv(np.linalg.inv(found.information) + np.diag(_LEAST_NOISE**2))
-            self.graph.close(
-                anchor,
-                node,
-                between(nodes[anchor], found.pose),
-                information,
-                min(worth, _MOST_WORTH),
+            least = 2 * spreads[surest] + 0.15
+            end = min(int(self._node(int(np.median(ours)) + STRIDE // 2)), len(nodes) - 1)
+            anchor = int(np.convolve(np.bincount(self._node(theirs)), [1, 2, 1])[1:-1].argmax())
+            onward = between(reckoned[centre, :3], reckoned[self._scans.first + STRIDE * end, :3])
+            cos, sin = math.cos(onward[2]), math.sin(onward[2])
+            carry = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ np.array(
+                [[1, 0, -onward[1]], [0, 1, onward[0]], [0, 0, 1]]
             )
+            information = np.linalg.inv(
+                carry @ np.linalg.inv(found.information) @ carry.T + np.diag(_LEAST_NOISE**2)
+            )
+            worth = min(worth, _MOST_WORTH, (end - anchor) * 0.4)
+            if worth > 0:
+                self.graph.close(
+                    anchor,
+                    end,
+                    between(nodes[anchor], compose(found.pose, onward)),
+                    information,
+                    worth,
+                )
 
     def _try(self, poses: Vector, closure: int) -> bool:
         nodes = poses[self._scans.first :: STRIDE, :3]
@@ -110,12 +119,12 @@ class Loops:
         if self.graph.holding(nodes, 4)[closure]:
             return False
         index, end = np.arange(len(holding)), self.graph.ends.rows[closure, 1]
-        best = self.graph.relax(nodes, holding)
+        best = self.graph.relax(nodes, holding, None)
         lowest, leapt = self.graph.cost(best), False
         if not self.graph.holding(best)[closure]:
             present, standing = lowest, best
             for since in [len(holding), *self._leaps[-1:]]:
-                trial = self.graph.relax(standing, holding & (index < since) | (index == closure))
+                trial = self.graph.relax(standing, holding & (index < since), closure)
                 leap = math.dist(
                     *(
                         between(n[self.graph.ends.rows[closure, 0]], n[end])[:2]

@@ -32,6 +32,13 @@ class Match(NamedTuple):
     """The score, as a share of the samples that overlap anything."""
 
 
+def meeting(new: "Stretch", old: "Stretch", pose: Vector) -> tuple[Array, Array]:
+    """The scans, once an echo, of each stretch's surfaces that meet the other's, `new` at `pose`."""
+    ours = compose(between(old.centre, pose), new.surfaces)
+    cells = [np.round(s[:, :2] / _SPACING_M) @ [1e4, 1] for s in (ours, old.surfaces)]
+    return new.scans[np.isin(*cells)], old.scans[np.isin(*cells[::-1])]
+
+
 class Stretch:
     """Some scans' surfaces and free space, in the frame of `centre`."""
 
@@ -41,6 +48,7 @@ class Stretch:
         rows, sonars = np.nonzero(np.isfinite(contacts[:, :, 0]))
         robots = between(centre, poses[which, :3])[rows]
         self.surfaces = compose(robots, contacts[rows, sonars])
+        self.scans = which[rows]
         self._sonars = compose(robots, scans.mounts.rows[which[rows], sonars])
 
     def raster(self, cell: float, half: int) -> Array:
