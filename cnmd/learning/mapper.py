@@ -12,6 +12,7 @@ SHIFT_M = 0.06  # samples that have moved this far since they were learned blur 
 NEAR_M, RELEARNED_M, IN_VIEW_M = 2.0, 3.5, 5.5
 WHOLE_SHIFT_M = 0.35  # this far, and ways through the rest of the floor are wrong too
 PATIENCE_SCANS = 4  # between one relearning and the next; the size of an epochal batch
+CONE_SCANS = (12, 40)  # too narrow a cone shuts doorways, so it is measured early
 LEVER_M = 1.5
 
 
@@ -51,13 +52,17 @@ class Mapper:
         shift = np.hypot(moved[:, 0], moved[:, 1]) + LEVER_M * np.abs(wrap(moved[:, 2]))
         distance = chart.samples.distances(pose)
         due = self._waited >= PATIENCE_SCANS
-        if shift.max() > WHOLE_SHIFT_M and self._waited_whole > len(shift) / 100:
+        if len(shift) in CONE_SCANS:
+            chart.measure_cone()
+            self._relearn_all()
+        elif shift.max() > WHOLE_SHIFT_M and self._waited_whole > len(shift) / 100:
             self._relearn_all()
         elif due and (not self._online or shift[distance < NEAR_M].max() > SHIFT_M):
             self._relearn_near(pose, distance)
         elif self._online or len(shift) == 1:
             chart.field.learn(pose, sensation)
-        chart.floor.extend(pose, sensation, chart.field.solid(), RELEARNED_M)
+        reach = RELEARNED_M if self._waited == 0 else NEAR_M
+        chart.floor.redraw(pose, reach, chart.samples, chart.field.solid())
         return pose
 
     def refine(self) -> Vector:
@@ -69,7 +74,7 @@ class Mapper:
         return np.array(self._map.samples.poses[-1])
 
     def _learn(self, samples: Samples) -> EchoField:
-        field = EchoField(self._map.sonar)
+        field = EchoField(self._map.sonar, cone=self._map.field.cone)
         field.fit(samples.poses, samples.sensations, self._map.heartbeat, int(not self._online))
         return field
 

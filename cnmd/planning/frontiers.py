@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from cnmd.planning.ways import Flood
-from cnmd.predictive.floor import CELL_M, COVERED, Floor
+from cnmd.predictive.floor import CELL_M, OPEN, SEEN, Floor
 from cnmd.space import Array, Vector
 
 ROOM_M = 0.06  # cells with less to spare than this are not worth standing in
@@ -12,7 +12,9 @@ CHOICE_M = 1.5  # frontiers this much farther than the nearest are considered to
 NOVELTY_M = 1.5  # what a stop with nothing but new floor around it is worth
 TURN_M = 0.25  # a radian
 SCRAP_M2 = 0.04  # a smaller patch is in plain view of the scans around it
-BEHIND_DOOR_M2 = 0.8
+POCKET_M2 = 1.0
+WORTH_A_TRIP_M2 = 0.15
+BEHIND_DOOR_M2 = 0.3
 
 
 class Frontiers:
@@ -25,22 +27,23 @@ class Frontiers:
     def give_up(self, target: Vector) -> None:
         self._given_up.append(target)
 
-    def retry(self) -> None:
-        self._given_up.clear()
-
     def next(
         self, floor: Floor, price: Array, pose: Vector, doubtful: bool = False
     ) -> Vector | None:
-        """A place that no scan has come near. Unknown floor is taken to be free until seen."""
+        """A place that a pulse has crossed and no scan has come near."""
         roomy = (floor.clearance > self._radius + ROOM_M) & np.isfinite(price)
-        wanted = roomy & ~floor.marked(COVERED)
+        wanted = roomy & (floor.marks == SEEN + OPEN)
         for point in self._given_up:
             row, column = floor.cells(point)
             wanted[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6] = False
-        self.remaining = int(np.count_nonzero(wanted & (floor.marks > 0))) * CELL_M**2
+        self.remaining = int(np.count_nonzero(wanted)) * CELL_M**2
         patches, _ = ndimage.label(wanted)
         sizes = np.bincount(patches.ravel()) * CELL_M**2
         wanted &= (sizes >= (BEHIND_DOOR_M2 if doubtful else SCRAP_M2))[patches]
+        far = np.ones(wanted.shape, bool)
+        row, column = floor.cells(pose)
+        far[max(row - 25, 0) : row + 26, max(column - 25, 0) : column + 26] = False
+        wanted &= ~far | (sizes >= WORTH_A_TRIP_M2)[patches]
 
         costs = Flood(floor, price, pose, wanted, CHOICE_M).costs
         rows, columns = np.nonzero(wanted & np.isfinite(costs))
@@ -50,7 +53,7 @@ class Frontiers:
         window = wanted[top : rows.max() + 9, left : columns.max() + 9].astype(np.float32)
         novelty = ndimage.uniform_filter(window, 13)[rows - top, columns - left]
         # Pockets come first: left behind, each would cost a journey of its own.
-        pocket = sizes[patches[rows, columns]] < 15.0
+        pocket = sizes[patches[rows, columns]] < POCKET_M2
         points = floor.points(rows, columns)
         turn = np.abs(np.angle((points - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])))
         worth = NOVELTY_M * (novelty + pocket) - costs[rows, columns] - TURN_M * turn

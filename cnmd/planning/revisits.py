@@ -37,8 +37,7 @@ class Loops:
 def poorly_predicted(chart: PredictiveMap, start: Vector) -> list[Vector]:
     """Places whose own samples the map explains badly, in the order of a short tour."""
     samples = chart.samples
-    pairs = zip(samples.poses, samples.sensations, strict=True)
-    scores = np.array([chart.field.match(*pair).score for pair in pairs])
+    scores = chart.field.score_each(samples.poses, samples.sensations)
     places: list[Vector] = []
     for index in np.argsort(scores)[: np.count_nonzero(scores < POOR_SHARE * np.median(scores))]:
         if all(np.hypot(*(samples.poses[index, :2] - place)) > 1.5 for place in places):

@@ -4,6 +4,7 @@ import heapq
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from cnmd.kernel import kernel
 from cnmd.predictive.floor import CELL_M, DRIVEN, FARTHEST_M, Floor
@@ -14,7 +15,8 @@ from cnmd.space import Array, Vector
 GAPS_M = (-0.03, 0.03, 0.1, 0.2, 0.35)
 PRICES = (12.0, 4.0, 1.7, 1.15, 1.0)
 DOUBTFUL_PRICE = 30.0  # the map says solid, yet the robot has been there: worth a look at last
-UNSEEN_PRICE = 3.0
+UNSEEN_PRICE = 1.0
+UNSEEN_CELLS = 1
 MARGIN_COST = 3.0  # a flood goes on this far past the robot, which may stray
 ZONE_MARGIN_M = 0.12  # for the error of the pose
 _NEIGHBOURS = np.array(
@@ -53,9 +55,10 @@ def known_prices(
 ) -> Array:
     """As `prices`, for an errand: it keeps to floor that has been seen."""
     price = prices(floor, radius, blocks, fences, start, slack)
-    unseen = floor.marks == 0
+    unseen = ~ndimage.maximum_filter(floor.marks > 0, 2 * UNSEEN_CELLS + 1)
     row, column = floor.cells(start)
-    unseen[max(row - 15, 0) : row + 16, max(column - 15, 0) : column + 16] = False
+    if unseen[row, column]:
+        unseen[max(row - 15, 0) : row + 16, max(column - 15, 0) : column + 16] = False
     price[unseen] = np.inf
     price[floor.marks == 0] += UNSEEN_PRICE
     return price

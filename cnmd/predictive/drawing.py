@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from cnmd.plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
-from cnmd.predictive.floor import CELL_M, COVERED, SEEN, Floor
+from cnmd.predictive.floor import CELL_M, COVERED, DRIVEN, SEEN, Floor
 from cnmd.predictive.map import PredictiveMap
 from cnmd.space import Vector
 
@@ -22,9 +22,10 @@ def floor_plan(chart: PredictiveMap) -> FloorPlan:
     low = np.array([rows.min(), columns.min()]).clip(BORDER_CELLS) - BORDER_CELLS
     window = np.s_[low[0] : rows.max() + BORDER_CELLS, low[1] : columns.max() + BORDER_CELLS]
     fine = round(CELL_M / RESOLUTION_M)
-    seen = floor.marked(SEEN)[window]
-    # Pulses that glanced off a wall's gap leave streaks behind it.
-    seen = ndimage.binary_opening(seen, np.ones((3, 3))) | floor.marked(COVERED)[window]
+    # Pulses that glanced off a smooth wall seem to have crossed floor behind it.
+    roomy = floor.marked(SEEN)[window] & (floor.clearance[window] > 2.5 * CELL_M)
+    reached = ndimage.binary_propagation(floor.marked(DRIVEN)[window], mask=roomy)
+    seen = ndimage.binary_dilation(reached, np.ones((3, 3)), 4, mask=floor.marked(SEEN)[window])
     seen = seen.repeat(fine, axis=0).repeat(fine, axis=1)
     plan = FloorPlan(
         np.full(seen.shape, UNKNOWN, np.int8),

@@ -23,9 +23,9 @@ _NO_UNITS = np.empty((0, COLUMNS), np.float32)
 
 
 class EchoField:
-    def __init__(self, sonar: Sonar, stored: Arrays | None = None) -> None:
+    def __init__(self, sonar: Sonar, stored: Arrays | None = None, cone: float = 0.0) -> None:
         self.sonar = sonar
-        self.cone = float(stored["cone"]) if stored else sonar.cone
+        self.cone = float(stored["cone"]) if stored else cone or sonar.cone
         self.background = Background(sonar, stored["background"] if stored else None)
         self._mounts = np.ascontiguousarray(sonar.mounts, np.float64)
         self._offset = float(np.hypot(*sonar.mounts[:, :2].T).max())
@@ -91,6 +91,10 @@ class EchoField:
         # Heading shows at the edges of cones, where a range's precision says nothing.
         curvature[2, 2] = slopes[:, 2] @ slopes[:, 2] + np.count_nonzero(slopes[:, 3]) / self.cone
         return Match(float(scores.sum()), slopes[:, :3].sum(axis=0), curvature)
+
+    def score_each(self, poses: Vector, sensations: Vector) -> Vector:
+        pairs = zip(poses, sensations, strict=True)
+        return np.array([self._backward(self._visible(p), p, s, 0.0)[0].sum() for p, s in pairs])
 
     def learn(self, pose: Vector, sensation: Vector) -> None:
         """Online learning: one sample, at once."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cnmd.kernel import kernel
+from cnmd.predictive.samples import Samples
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Vector
 
@@ -13,7 +14,8 @@ FARTHEST_M = 0.9  # clearance beyond this makes no difference to a path
 SEEN_M = 2.0  # farther on, a pulse may have glanced off a smooth wall unnoticed
 COVERED_M = 0.8  # this near, a scan shows doorways and the corners of furniture
 BORDER_M = 5.0
-SEEN, COVERED, DRIVEN = 1, 2, 4
+OPEN_M = 0.17  # a pulse that passed nearer than this to a solid may have found a gap in the map
+SEEN, COVERED, DRIVEN, OPEN = 1, 2, 4, 8
 
 
 class Floor:
@@ -50,14 +52,21 @@ class Floor:
         """Lower `clearance` to the distance from each of `points`."""
         _stamp(clearance, np.ascontiguousarray((points - self.corner) / CELL_M - 0.5))
 
-    def extend(self, pose: Vector, sensation: Vector, solid: Vector, reach: float) -> None:
-        """Take in one more scan, and the solids as they now stand within `reach` of it."""
-        self._grow(pose)
-        rows, columns = self.cells(pose[:2] + np.array([[-reach], [reach]]))
-        self.clearance[rows[0] : rows[1], columns[0] : columns[1]] = FARTHEST_M
-        near = np.abs(solid - pose[:2]).max(axis=1) < reach + FARTHEST_M
-        self.stamp(self.clearance, solid[near])
-        self._look(pose[None], sensation[None])
+    def redraw(self, centre: Vector, reach: float, samples: Samples, solid: Vector) -> None:
+        """Bring the square within `reach` of `centre` up to date."""
+        self._grow(centre)
+        rows, columns = self.cells(centre[:2] + np.array([[-reach], [reach]]))
+        window = np.s_[rows[0] : rows[1], columns[0] : columns[1]]
+        self.clearance[window], self.marks[window] = FARTHEST_M, 0
+        self.stamp(
+            self.clearance, solid[np.abs(solid - centre[:2]).max(axis=1) < reach + FARTHEST_M]
+        )
+        near = samples[np.abs(samples.poses - centre)[:, :2].max(axis=1) < reach + SEEN_M]
+        for place in near.poses[
+            [*near.poses[:, :2].argmin(axis=0), *near.poses[:, :2].argmax(axis=0)]
+        ]:
+            self._grow(place)
+        self._look(near.poses, near.sensations)
 
     def _look(self, poses: Vector, sensations: Vector) -> None:
         local = np.c_[(poses[:, :2] - self.corner) / CELL_M, poses[:, 2]]
@@ -91,7 +100,7 @@ def _look(
     marks: Array, clearance: Array, poses: Vector, sensations: Vector, bearings: Vector, gap: float
 ) -> None:
     """Mark the cells along rays from each pose, up to the echo or the first solid."""
-    rays = 144
+    rays = 120
     for ray in range(rays):
         bearing = ray * math.tau / rays
         beam, off = 0, math.pi
@@ -103,11 +112,12 @@ def _look(
             measured = sensations[p, beam]
             length = 0.3 if off > gap or math.isnan(measured) else min(measured, SEEN_M)
             cos, sin = math.cos(poses[p, 2] + bearing), math.sin(poses[p, 2] + bearing)
+            narrowest = 1.0
             for half in range(int(2 * length / CELL_M)):
                 distance = half * CELL_M / 2
                 row, column = int(poses[p, 1] + sin * half / 2), int(poses[p, 0] + cos * half / 2)
-                if distance > 0.3 and clearance[row, column] < 0.7 * CELL_M:
+                narrowest = min(narrowest, clearance[row, column] if distance > 0.3 else 1.0)
+                if narrowest < 0.7 * CELL_M:
                     break
-                marks[row, column] |= (
-                    SEEN + COVERED * (distance < COVERED_M) + DRIVEN * (distance < 0.08)
-                )
+                mark = SEEN + COVERED * (distance < COVERED_M) + DRIVEN * (distance < 0.08)
+                marks[row, column] |= mark + OPEN * (narrowest > OPEN_M)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cnmd.faults import BadInput
 from cnmd.plan import FloorPlan
+from cnmd.predictive.cone import best_cone
 from cnmd.predictive.echo_field import EchoField
 from cnmd.predictive.floor import Floor
 from cnmd.predictive.geometry import Geometry
@@ -108,14 +109,17 @@ class PredictiveMap:
 
     def refresh(self, reshaped: bool = False) -> None:
         """Learn the echo field from all the samples. If this is stopped, the old one stands."""
-        field, samples = EchoField(self.sonar), self.samples
-        field.cone = self.field.cone
+        field, samples = EchoField(self.sonar, cone=self.field.cone), self.samples
         field.fit(samples.poses, samples.sensations, self.heartbeat)
         self.field = field
         self.changed(reshaped)
 
+    def measure_cone(self) -> None:
+        self.field.cone = best_cone(self.sonar, self.samples[self.samples.sensed], self.heartbeat)
+
     def fit(self) -> None:
         """Learn everything from all the samples."""
+        self.measure_cone()
         self.refresh(reshaped=True)
         samples = self.samples
         for learner in self.learners.values():

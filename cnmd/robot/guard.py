@@ -66,7 +66,7 @@ class Guard:
         self._scan = Scan(np.full(len(self._sonar), np.nan))
         self._scanned_at = -math.inf
         self.echoes: Array = np.empty(0, complex)
-        self._around = self.echoes
+        self.around = self.echoes
 
     @property
     def ready(self) -> bool:
@@ -76,7 +76,7 @@ class Guard:
     @property
     def tight(self) -> bool:
         """Whether something stands within the circle that a turn sweeps."""
-        return bool((np.abs(self._around) < self._body.radius + TURN_MARGIN_M).any())
+        return bool((np.abs(self.around) < self._body.radius + TURN_MARGIN_M).any())
 
     def observe(self, step: Vector, scan: Scan) -> None:
         self._looks = [Look(between(step, look.pose), look.ranges) for look in self._looks]
@@ -85,7 +85,7 @@ class Guard:
             del self._looks[here[0]]
         self._looks = [*self._looks[1 - REMEMBERED_SCANS :], Look(_STILL, scan.ranges)]
         self._scan, self._scanned_at = scan, time.monotonic()
-        self.echoes, self._around = self._unrefuted()
+        self.echoes, self.around = self._unrefuted()
 
     def reach(self, turns: Vector, backwards: bool = False) -> Vector:
         """How far the robot may drive after each turn; -1 where it may not even turn."""
@@ -144,14 +144,26 @@ class Guard:
         points = (origins[heard, None] + ranges[heard, None] * np.exp(1j * angles)).ravel()
         near = np.abs(points) < self._horizon
         points, angles = points[near], angles.ravel()[near]
-        born = np.repeat(owner[heard], ARC_POINTS)[near]
+        arc = np.repeat(heard, ARC_POINTS)[near]
+        born = owner[arc]
 
         local = (points[:, None] - origins) * np.exp(-1j * axes)
         covers = np.abs(local.imag) < local.real * math.tan(NARROWEST_CONE * self._sonar.cone / 2)
         point, beam = np.nonzero(covers & (owner >= born[:, None] - 1))
-        passed = ranges[beam] > np.abs(local[point, beam]) * 1.03 + 0.03
-        passed &= np.abs(wrap(axes[beam] - angles[point])) < SAME_DIRECTION_RAD
-        standing = np.bincount(point, passed, len(points)) < 2
+        beyond = ranges[beam] - np.abs(local[point, beam])
+        slack = 0.03 + 0.03 * np.abs(local[point, beam])
+        # An arc that a later echo lands on is accounted for, so any pulse may clear its rest.
+        again = (np.abs(beyond) < slack) & (owner[beam] > born[point])
+        accounted = np.isin(arc, arc[point[again]])
+        counts = np.abs(wrap(axes[beam] - angles[point])) < SAME_DIRECTION_RAD
+        # So may any pulse clear an echo that no other beam bears out: that is how ghosts come.
+        borne_out = np.isin(arc, arc[point[(np.abs(beyond) < slack) & (beam != arc[point])]])
+        counts |= (accounted | ~borne_out)[point] & (owner[beam] > born[point])
+        standing = np.bincount(point, counts & (beyond > slack), len(points)) < 2
+        nearest = np.fmin.reduce(
+            np.abs(origins[-count:] + np.minimum(ranges[-count:], 9) * np.exp(1j * axes[-count:]))
+        )
+        standing &= ~accounted | ~(np.abs(points) < nearest - 0.04)
         here = np.array([look.here for look in self._looks])[born]
         # The robot has driven over any older point that now lies within it.
         standing &= here | (np.abs(points) > (self._body.width or 2 * self._body.radius) / 2)
