@@ -80,7 +80,7 @@ def _goal(file: str) -> Json:
         return {"route": file}
     from cnmd.files.document import read_text
 
-    return {"text": read_text(path), "source": file}
+    return {"text": read_text(path), "source": typer.format_filename(file)}
 
 
 def _go(method: str, params: Json) -> Json:

@@ -1,5 +1,6 @@
 """cnmctl's rules for output and exit status. A command returns its JSON, or raises a Fault."""
 
+import io
 import json
 import signal
 import sys
@@ -72,4 +73,6 @@ def main() -> None:
     # A shell starts background commands with SIGINT ignored, but it must still stop the robot.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal without ° must not fail a done job.
     sys.exit(run(sys.argv[1:]))

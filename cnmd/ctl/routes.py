@@ -95,9 +95,9 @@ def import_route(
     """
     from cnmd.files.document import read_text
 
-    text = read_text(file)
+    text, source = read_text(file), typer.format_filename(file)
     with connect() as client:
-        result = client.call("route.import", text=text, source=str(file), name=name)
+        result = client.call("route.import", text=text, source=source, name=name)
     say(f"Stored {result['name']}: {result['sensations']} sensations.")
     return result
 

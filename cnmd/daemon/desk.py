@@ -92,11 +92,7 @@ class Desk:
     def conclude(self) -> Json:
         """After any job, however it ended."""
         self._tapes.end()
-        try:
-            self.memory.settle()
-        finally:
-            self.memory.label = "errands"
-            self.memory.publish()
+        self.memory.finish()
         return {}
 
     def forget(self) -> None:

@@ -70,14 +70,27 @@ class Memory:
 
     def checkpoint(self) -> None:
         if self.navigator.unsaved >= CHECKPOINT_SCANS:
-            self.settle()
+            self._settle()
 
-    def settle(self) -> None:
+    def _settle(self) -> None:
         """Save if there is anything to save. Only `learn` is in vain without it, and so fails."""
         if self.label == "learn":
             self.save_changes()
         else:
             self.flush()
+
+    def finish(self) -> None:
+        """At the end of a job. A learned map is written twice: the store falls back on the save
+        before a damaged one, and a checkpoint lacks the last refinement."""
+        learned = self.label == "learn" and self.navigator.unsaved
+        try:
+            self._settle()
+            if learned:
+                with suppress(Fault):
+                    self.store.save_map(self.navigator.arrays(), self.label)
+        finally:
+            self.label = "errands"
+            self.publish()
 
     def flush(self) -> None:
         with suppress(Fault):
