@@ -1,6 +1,7 @@
 """A serial port that fails by named faults and remembers what crossed it."""
 
 import errno
+import os
 import termios
 from collections import deque
 from collections.abc import Iterator
@@ -111,7 +112,8 @@ class Port:
                 "port_busy",
                 f"Another program, perhaps another cnmd, holds {self.name}. Stop that one first.",
             )
+        cause = os.strerror(code) if code else error
         return Fault(
             "port_missing",
-            f"Cannot open {self.name} ({error}). Plug the robot in, or correct robot.port.",
+            f"Cannot open {self.name} ({cause}). Plug the robot in, or correct robot.port.",
         )
