@@ -23,7 +23,8 @@ def check(source, folder):
     pip = [programs / "pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "install", source], check=True)
     (folder / "config.yaml").write_text("mock: {floor: room, time_scale: 0}\n")
-    outside = {"cwd": folder, "env": {"HOME": str(folder), "PATH": os.defpath}}
+    environment = {"HOME": str(folder), "PATH": os.defpath, "CNMD_SOCKET": str(folder / "s")}
+    outside = {"cwd": folder, "env": environment}
 
     def cnmctl(*words):
         command = [programs / "cnmctl", "--json", *words]

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -79,7 +80,10 @@ def test_with_no_settings_the_programs_find_each_other_and_the_mock_is_kept_apar
             daemon = subprocess.Popen(PROGRAMS / "cnmd", env=environment | journal, stderr=log)
 
         def ctl(*words):
-            command = [PROGRAMS / "cnmctl", "--json", *words]
+            # cnmctl, but with no way to fall back on the service of a real robot.
+            cnmctl = "from cnmd import folders; folders.SYSTEM_SOCKET = folders.default_socket()\n"
+            cnmctl += "from cnmd.ctl.main import main; main()"
+            command = [sys.executable, "-c", cnmctl, "--json", *words]
             return outcome_of(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE))
 
         try:

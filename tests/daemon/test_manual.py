@@ -14,6 +14,7 @@ import pytest
 from benchmarks.rig import PROGRAMS
 
 CHECKOUT = Path(__file__).parents[2]
+USES = re.compile(r"^(cnmd|cnmctl|kill) ", re.MULTILINE)
 
 
 def blocks(page, language):
@@ -23,13 +24,14 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
 def test_a_newcomer_can_paste_each_block_that_uses_cnmctl(page):
-    script = "".join(block for block in blocks(page, "sh") if re.search(r"cnmctl|kill", block))
+    script = "".join(block for block in blocks(page, "sh") if USES.search(block))
     assert "cnmctl learn" in script
     with tempfile.TemporaryDirectory() as home, Path(home, "output").open("w+") as output:
         shell = subprocess.Popen(
             ["bash", "-exc", script],
             cwd=home,
-            env={"HOME": home, "PATH": f"{PROGRAMS}:{os.defpath}"},
+            # A named socket, so that no test can ever reach the service of a real robot.
+            env={"HOME": home, "PATH": f"{PROGRAMS}:{os.defpath}", "CNMD_SOCKET": f"{home}/s"},
             stdout=output,
             stderr=output,
             start_new_session=True,
