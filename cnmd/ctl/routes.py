@@ -7,7 +7,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.saving import check_writable, save_text
-from cnmd.ctl.session import connect, say
+from cnmd.ctl.session import connect, say, warn
 from cnmd.ctl.words import table
 
 app = typer.Typer(help="Teach and keep routes.\n\nExample: cnmctl route record to-the-printer")
@@ -28,6 +28,8 @@ def record(
     """
     with connect() as client:
         result = client.call("route.record", name=name, states=states)
+    if result["dropped"]:
+        warn(f"The unfinished recording of {result['dropped']} is dropped.")
     say(f"Recording {name}. Move the robot, then run `cnmctl route finish`.")
     return result
 

@@ -43,10 +43,10 @@ class Library:
         return format_route(route, self._sonar)
 
     def record(self, name: str, states: bool) -> Json:
-        name = check_name(name)
+        name, dropped = check_name(name), self._bulletin.status.get("recording")
         self._memory.navigator.begin_route(name, states)
         self._unstored = None
-        return {"name": name, "sensations": 0, "states": states}
+        return {"name": name, "sensations": 0, "states": states, "dropped": dropped}
 
     def finish(self) -> Json:
         route = self._unstored = self._unstored or self._memory.navigator.finish_route()

@@ -77,7 +77,8 @@ def test_a_place_is_previewed_without_moving_and_then_reached(rig):
 def test_a_taught_route_survives_export_and_import_and_runs_both_ways(rig):
     to_the_middle(rig)
     start = rig.world.pose.copy()
-    rig.do("route", "record", "tour")
+    rig.call("route.record", name="false start")
+    assert rig.do("route", "record", "tour")["dropped"] == "false start"
     rig.do("move", "--forward", 0.6)
     rig.do("move", "--turn-deg", -90)
     taught = rig.do("route", "finish", "--save", "tour.yaml")
