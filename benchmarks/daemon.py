@@ -33,7 +33,7 @@ def starting(rig):
     yield Target("ready for a job after starting", time.perf_counter() - begun, "s")
 
 
-def idling(rig, seconds=10):
+def idling(rig, seconds=20):
     before = rig.cpu_seconds()
     time.sleep(seconds)
     yield Target("idle CPU", 100 * (rig.cpu_seconds() - before) / seconds, "% of a core", 0.5)

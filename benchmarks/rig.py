@@ -116,9 +116,9 @@ class Rig:
         return outcome.json
 
     def cpu_seconds(self):
-        """Of every thread of the daemon that is alive, to the nanosecond."""
-        threads = Path(f"/proc/{self.daemon.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+        """User and system time of the daemon, in steps of a clock tick."""
+        fields = Path(f"/proc/{self.daemon.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def memory_mb(self, field="VmRSS"):
         """Resident now, or with `VmHWM` at the peak."""
