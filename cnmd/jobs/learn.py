@@ -13,8 +13,7 @@ from cnmd.jobs.travel import Journey
 from cnmd.jobs.trial import check_profile
 from cnmd.learning.mapper import Mapper
 from cnmd.planning import revisits
-from cnmd.planning.frontiers import Frontiers
-from cnmd.predictive.floor import OPEN, SEEN
+from cnmd.planning.frontiers import Frontiers, unvisited
 from cnmd.space import Vector
 
 DOOR_SLACK_M = 0.1  # a gap that looks this much too narrow may be a door seen from afar
@@ -107,7 +106,9 @@ def _covered(nav: Navigator, target: Vector) -> Callable[[], bool]:
     def covered() -> bool:
         floor = nav.map.floor
         cell = floor.cells(target)
-        return bool(floor.marks[cell] != SEEN + OPEN or floor.clearance[cell] < nav.body.radius)
+        return bool(
+            not unvisited(floor.marks[cell], True) or floor.clearance[cell] < nav.body.radius
+        )
 
     return covered
 

@@ -14,7 +14,12 @@ TURN_M = 0.25  # a radian
 SCRAP_M2 = 0.04  # a smaller patch is in plain view of the scans around it
 POCKET_M2 = 1.0
 WORTH_A_TRIP_M2 = 0.15
-BEHIND_DOOR_M2 = 0.3
+BEHIND_DOOR_M2 = 0.15
+
+
+def unvisited(marks: Array, doubtful: bool) -> Array:
+    """A doubtful place is one that pulses reached only through what looks a narrow gap."""
+    return np.asarray((marks == SEEN + OPEN) | (doubtful & (marks == SEEN)))
 
 
 class Frontiers:
@@ -32,7 +37,7 @@ class Frontiers:
     ) -> Vector | None:
         """A place that a pulse has crossed and no scan has come near."""
         roomy = (floor.clearance > self._radius + ROOM_M) & np.isfinite(price)
-        wanted = roomy & (floor.marks == SEEN + OPEN)
+        wanted = roomy & unvisited(floor.marks, doubtful)
         for point in self._given_up:
             row, column = floor.cells(point)
             wanted[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6] = False

@@ -2,7 +2,8 @@
 
 An echo may have come from anywhere on its arc, so the whole arc is an obstacle, for the next few
 moves too. A point of an arc is let go only once two pulses in its direction have passed it.
-Points are complex numbers in the robot's frame.
+The nearest point of each thing may also be the foot of a smooth wall, whose rest is silent, so no
+move may cross the tangent there. Points are complex numbers in the robot's frame.
 """
 
 import math
@@ -23,6 +24,7 @@ REMEMBERED_SCANS = 6
 ARC_POINTS = 11
 WIDEST_CONE, NARROWEST_CONE = 1.35, 0.7  # the true cone, as a multiple of the profile's
 SAME_DIRECTION_RAD = 0.45  # a smooth surface answers one direction and not another
+FOOT_RAD = 0.19  # how far off the bearing of a wall may be
 UNSEEN_RAD = 0.35  # a heading this far from every working sonar is not driven in
 FRESH_S = 10.0
 _STILL = np.zeros(3)
@@ -59,6 +61,8 @@ class Guard:
         self._sonar, self._body = sonar, body
         self._arc = np.linspace(-0.5, 0.5, ARC_POINTS) * WIDEST_CONE * sonar.cone
         self._horizon = body.radius + 1.5 * LONGEST_MOVE_M + 0.3
+        gaps = np.abs(wrap(sonar.bearings[:, None] - sonar.bearings)) + 9 * np.eye(len(sonar))
+        self._spacing = min(float(np.median(gaps.min(axis=1))), 0.55)
         self.forget()
 
     def forget(self) -> None:
@@ -66,7 +70,7 @@ class Guard:
         self._scan = Scan(np.full(len(self._sonar), np.nan))
         self._scanned_at = -math.inf
         self.echoes: Array = np.empty(0, complex)
-        self.around = self.echoes
+        self.around = self._feet = self.echoes
 
     @property
     def ready(self) -> bool:
@@ -86,6 +90,7 @@ class Guard:
         self._looks = [*self._looks[1 - REMEMBERED_SCANS :], Look(_STILL, scan.ranges)]
         self._scan, self._scanned_at = scan, time.monotonic()
         self.echoes, self.around = self._unrefuted()
+        self._feet = self._find_feet()
 
     def reach(self, turns: Vector, backwards: bool = False) -> Vector:
         """How far the robot may drive after each turn; -1 where it may not even turn."""
@@ -95,6 +100,7 @@ class Guard:
         else:
             stray = STRAY + STRAY_PER_RAD * np.abs(turns)
             reach = free_run(self.echoes, courses, self._body.radius + MARGIN_M, stray)
+            reach = np.minimum(reach, self._short_of_walls(courses, stray))
         watched = self._sonar.bearings[~np.isnan(self._scan.ranges)]
         sides = courses[:, None, None] + np.array([-0.6, 0, 0.6])[:, None]
         seen = (np.cos(sides - watched) > math.cos(UNSEEN_RAD)).any(axis=2).all(axis=1)
@@ -114,6 +120,43 @@ class Guard:
         if reach < 0:
             return Move()
         return Move(move.turn, math.copysign(min(abs(move.forward), reach), move.forward))
+
+    def _short_of_walls(self, courses: Vector, stray: Vector) -> Vector:
+        slant = np.abs(wrap(courses[:, None] - np.angle(self._feet)))
+        closing = np.cos(np.maximum(slant - FOOT_RAD, 0)) + stray[:, None]
+        room = np.maximum(np.abs(self._feet) - self._body.radius - MARGIN_M, 0)
+        runs = np.where(closing > 0, room / np.maximum(closing, 1e-9), np.inf)
+        return np.asarray(runs.min(axis=1, initial=np.inf))
+
+    def _find_feet(self) -> Array:
+        """The foot of each wall that there may be, by the last two scans."""
+        found = []
+        for look in self._looks[-2:]:
+            centre = complex(look.pose[0], look.pose[1])
+            nearest, normals = self._nearest_points(look)
+            gaps = np.abs(nearest[:, None] - self.echoes).min(axis=1, initial=np.inf)
+            kept = gaps < 0.05  # the others have been refuted
+            distances = np.abs(nearest - centre) + (centre * normals.conj()).real
+            if not look.here:  # it counts only if this scan has lost that wall's echo
+                local = self.around * normals.conj()[:, None] - distances[:, None]
+                kept &= ~((np.abs(local.real) < 0.06) & (np.abs(local.imag) < 0.25)).any(axis=1)
+                kept &= distances > self._body.radius
+            found.append((distances * normals)[kept])
+        return np.concatenate(found)
+
+    def _nearest_points(self, look: Look) -> tuple[Array, Array]:
+        """The echoes that are nearer than their neighbours, and the direction of each surface."""
+        heard = look.ranges < self._horizon
+        x, y, axes = compose(look.pose, self._sonar.mounts[heard]).T
+        points = x + 1j * y + look.ranges[heard] * np.exp(1j * axes)
+        distance = np.abs(points - complex(look.pose[0], look.pose[1]))
+        nearer, apart = distance[:, None] - distance, np.abs(wrap(axes[:, None] - axes))
+        level = (np.abs(nearer) < 0.015 + 0.02 * distance) & (apart < 3 * self._spacing)
+        beside = apart < 1.5 * self._spacing
+        # Beside something nearer, a foot still shows as two beams of one range.
+        hidden = (beside & (nearer > 0.1)).any(axis=1) & ((beside & level).sum(axis=1) > 1)
+        lowest = ~(beside & (nearer > 0)).any(axis=1) | hidden
+        return points[lowest], np.exp(1j * np.angle(level @ np.exp(1j * axes)))[lowest]
 
     def _reach_in_tight_spot(self, turns: Vector, courses: Vector) -> Vector:
         body = self._body
