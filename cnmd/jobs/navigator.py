@@ -163,7 +163,7 @@ class Navigator:
 
     def _teach(self, step: Vector | None, sensation: Vector) -> None:
         if self.parts.codes:
-            self.parts.codes.teach(step, sensation)
+            self.parts.codes.teach(step, sensation, self.heartbeat)
         for pupil in self.parts.pupils:
             pupil.teach()
 

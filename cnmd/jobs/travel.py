@@ -18,7 +18,7 @@ PAUSE_S = 2.0
 PATIENCE_SCANS = 5  # waited for a person to move, before going round
 LAST_PATIENCE_SCANS = 20  # waited, once, when there is no way round
 GHOST_SCANS = 2  # enough for a false echo to go
-STALLED_SCANS = 6  # without coming nearer
+STALLED_SCANS = 7  # without coming nearer
 DETOUR_M = 1.0
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
@@ -79,13 +79,11 @@ class Journey:
                 nearest = nearest if self._exploring else math.inf
             nav.path, scans = flood.path(nav.pose), scans + 1
             remaining = ways.length(nav.path)
-            stalled = 0 if remaining < nearest - 0.05 else stalled + 1
+            stalled = 0 if remaining < nearest - 0.03 else stalled + 1
             nearest = min(nearest, remaining) if stalled else remaining
             if self._exploring and remaining > nearest + DETOUR_M:
                 return  # a wall has turned up on the way, and something nearer may be better now
-            move = steering.steer(nav.pose, flood, nav.reach, nav.body)
-            if move is None and nav.guard.tight:
-                move = steering.widest(nav.reach)
+            move = self._steer(flood)
             if move is not None and stalled < STALLED_SCANS:
                 yield self.toward(compose(nav.pose, move.step))
             elif stalled >= STALLED_SCANS or not (yield from self._wait_for(flood)):
@@ -128,6 +126,16 @@ class Journey:
         turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(wrap(step[2]))
         return Move(turn, forward)
 
+    def _steer(self, flood: ways.Flood) -> Move | None:
+        nav = self._nav
+        move = steering.steer(nav.pose, flood, nav.reach, nav.body)
+        if nav.guard.tight:
+            way_out = move or steering.widest(nav.reach)
+            return way_out if any(way_out) else None
+        if move is None or abs(move.forward) < steering.CREEP_M:
+            return steering.thread(nav.pose, nav.path, nav.reach, nav.guard.feet, nav.body) or move
+        return move
+
     def _outdated(self, flood: ways.Flood) -> bool:
         nav = self._nav
         return (
@@ -139,7 +147,7 @@ class Journey:
         nav = self._nav
         for _ in range(GHOST_SCANS if self._exploring or self._blocks else PATIENCE_SCANS):
             yield self._pause()
-            if not nav.oriented or steering.steer(nav.pose, flood, nav.reach, nav.body):
+            if not nav.oriented or self._steer(flood):
                 return True
         return False
 

@@ -6,13 +6,16 @@ import numpy as np
 
 from cnmd.planning.ways import Flood
 from cnmd.robot.profile import Body
-from cnmd.space import Move, Vector, between
+from cnmd.space import Array, Move, Vector, between
 
 TURNS = np.radians(np.r_[np.arange(-24, 25, 2), np.arange(30, 181, 6), np.arange(-174, -29, 6)])
 SHARES = np.array([1.0, 0.6, 0.3])  # of the safe distance
 SHORTEST_M = 0.03
 WASTE = 1.3  # a detour costs its length again, and a little more for the scans along it
 BACKING_M = 0.25  # backing blind-side first is for where the robot cannot turn
+CREEP_M = 0.2  # a shorter best move means a tight gap
+AIM_M, ROOMY_M = 0.7, 0.11
+CENTRING = 1.4  # a centimetre of room is worth this much progress
 
 Reach = Callable[[Vector, bool], Vector]
 
@@ -42,6 +45,20 @@ def steer(pose: Vector, flood: Flood, reach: Reach, body: Body) -> Move | None:
     worth[useful] -= WASTE * (fare[useful] - gain[useful]) * np.abs(runs[useful]) / fare[useful]
     best = np.flatnonzero(useful)[worth[useful].argmax()]
     return Move(float(turns[best]), float(runs[best]))
+
+
+def thread(pose: Vector, path: Vector, reach: Reach, feet: Array, body: Body) -> Move | None:
+    """For gaps too tight for the map's cells: head along the path, centring on the raw echoes."""
+    gaps = np.hypot(*(path - pose[:2]).T)
+    x, y, _ = between(pose, np.r_[path[np.argmax(np.r_[gaps[:-1] > AIM_M, True])], 0])
+    turns = np.repeat(TURNS, len(SHARES))
+    runs = np.outer(np.minimum(reach(TURNS, False), np.hypot(x, y)), SHARES).ravel()
+    ends = np.r_[0, runs * np.exp(1j * turns)]
+    room = np.abs(ends[:, None] - feet).min(axis=1, initial=body.radius + ROOMY_M)
+    worth = CENTRING * room - np.abs(ends - complex(x, y))
+    worth = np.where(runs >= SHORTEST_M / 2, worth[1:] - worth[0] - 0.004 * np.abs(turns), 0)
+    best = int(worth.argmax())
+    return Move(float(turns[best]), float(runs[best])) if worth[best] > 0.005 else None
 
 
 def widest(reach: Reach) -> Move:

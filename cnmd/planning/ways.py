@@ -31,7 +31,7 @@ def prices(
     gap = floor.clearance - np.float32(radius)
     steps = np.arange(-radius, FARTHEST_M - radius + 0.02, 0.01)
     table = np.interp(steps, GAPS_M, PRICES).astype(np.float32)
-    table[steps < GAPS_M[0]] = DOUBTFUL_PRICE
+    table[steps < GAPS_M[0] - slack] = DOUBTFUL_PRICE
     price = table[(floor.clearance * 100).astype(np.uint8)]
     shut = (gap < GAPS_M[0] - slack) & ~floor.marked(DRIVEN)
     for points, margin in ((blocks, 0.0), (fences, ZONE_MARGIN_M)):

@@ -25,6 +25,8 @@ ARC_POINTS = 11
 WIDEST_CONE, NARROWEST_CONE = 1.35, 0.7  # the true cone, as a multiple of the profile's
 SAME_DIRECTION_RAD = 0.45  # a smooth surface answers one direction and not another
 FOOT_RAD = 0.19  # how far off the bearing of a wall may be
+SUSPECT_M = 2.2  # longer ranges that nothing bears out have mostly bounced
+CLOSE_M = 0.2  # from the body; this near, even a smooth corner is heard
 UNSEEN_RAD = 0.35  # a heading this far from every working sonar is not driven in
 FRESH_S = 10.0
 _STILL = np.zeros(3)
@@ -63,6 +65,7 @@ class Guard:
         self._horizon = body.radius + 1.5 * LONGEST_MOVE_M + 0.3
         gaps = np.abs(wrap(sonar.bearings[:, None] - sonar.bearings)) + 9 * np.eye(len(sonar))
         self._spacing = min(float(np.median(gaps.min(axis=1))), 0.55)
+        self._close = body.radius + CLOSE_M
         self.forget()
 
     def forget(self) -> None:
@@ -70,7 +73,7 @@ class Guard:
         self._scan = Scan(np.full(len(self._sonar), np.nan))
         self._scanned_at = -math.inf
         self.echoes: Array = np.empty(0, complex)
-        self.around = self._feet = self.echoes
+        self.around = self.feet = self.echoes
 
     @property
     def ready(self) -> bool:
@@ -90,7 +93,7 @@ class Guard:
         self._looks = [*self._looks[1 - REMEMBERED_SCANS :], Look(_STILL, scan.ranges)]
         self._scan, self._scanned_at = scan, time.monotonic()
         self.echoes, self.around = self._unrefuted()
-        self._feet = self._find_feet()
+        self.feet = self._find_feet()
 
     def reach(self, turns: Vector, backwards: bool = False) -> Vector:
         """How far the robot may drive after each turn; -1 where it may not even turn."""
@@ -122,9 +125,9 @@ class Guard:
         return Move(move.turn, math.copysign(min(abs(move.forward), reach), move.forward))
 
     def _short_of_walls(self, courses: Vector, stray: Vector) -> Vector:
-        slant = np.abs(wrap(courses[:, None] - np.angle(self._feet)))
+        slant = np.abs(wrap(courses[:, None] - np.angle(self.feet)))
         closing = np.cos(np.maximum(slant - FOOT_RAD, 0)) + stray[:, None]
-        room = np.maximum(np.abs(self._feet) - self._body.radius - MARGIN_M, 0)
+        room = np.maximum(np.abs(self.feet) - self._body.radius - MARGIN_M, 0)
         runs = np.where(closing > 0, room / np.maximum(closing, 1e-9), np.inf)
         return np.asarray(runs.min(axis=1, initial=np.inf))
 
@@ -193,20 +196,25 @@ class Guard:
         local = (points[:, None] - origins) * np.exp(-1j * axes)
         covers = np.abs(local.imag) < local.real * math.tan(NARROWEST_CONE * self._sonar.cone / 2)
         point, beam = np.nonzero(covers & (owner >= born[:, None] - 1))
-        beyond = ranges[beam] - np.abs(local[point, beam])
-        slack = 0.03 + 0.03 * np.abs(local[point, beam])
+        distance = np.abs(local[point, beam])
+        beyond, slack = ranges[beam] - distance, 0.03 + 0.03 * distance
+        passed, later = beyond > slack, owner[beam] > born[point]
+        hit = (np.abs(beyond) < slack) & (owner[beam] != born[point])
+        aligned = np.abs(wrap(axes[beam] - angles[point])) < SAME_DIRECTION_RAD
+
         # An arc that a later echo lands on is accounted for, so any pulse may clear its rest.
-        again = (np.abs(beyond) < slack) & (owner[beam] > born[point])
-        accounted = np.isin(arc, arc[point[again]])
-        counts = np.abs(wrap(axes[beam] - angles[point])) < SAME_DIRECTION_RAD
-        # So may any pulse clear an echo that no other beam bears out: that is how ghosts come.
-        borne_out = np.isin(arc, arc[point[(np.abs(beyond) < slack) & (beam != arc[point])]])
-        counts |= (accounted | ~borne_out)[point] & (owner[beam] > born[point])
-        standing = np.bincount(point, counts & (beyond > slack), len(points)) < 2
-        nearest = np.fmin.reduce(
-            np.abs(origins[-count:] + np.minimum(ranges[-count:], 9) * np.exp(1j * axes[-count:]))
+        accounted = np.isin(arc, arc[point[hit & later]])
+        newest = born == owner[-1]
+        plain = accounted | newest | (ranges[arc] > SUSPECT_M)
+        # Otherwise it is a ghost, or a corner that answers now and then. Only near pulses tell.
+        telling = np.where(
+            plain[point], aligned | (accounted[point] & later), later & (distance < self._close)
         )
-        standing &= ~accounted | ~(np.abs(points) < nearest - 0.04)
+        passes = np.bincount(point, passed & telling, len(points))
+        standing = passes - np.bincount(point, hit, len(points)) < 2
+        last = origins[-count:] + np.minimum(ranges[-count:], 9) * np.exp(1j * axes[-count:])
+        within = np.abs(points) < np.fmin.reduce(np.abs(last)) - 0.04
+        standing &= ~(accounted & within & (np.bincount(point, hit, len(points)) == 0))
         here = np.array([look.here for look in self._looks])[born]
         # The robot has driven over any older point that now lies within it.
         standing &= here | (np.abs(points) > (self._body.width or 2 * self._body.radius) / 2)
