@@ -5,10 +5,12 @@ The way to a state is asked of the inverse model, and whatever stands in it is p
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 
 from cnmd.faults import Fault
+from cnmd.jobs.gather import wary_reach
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
@@ -42,7 +44,7 @@ class Errand:
         if nav.zones:
             nav.require_coordinates("Keeping out of this map's zones")
         self._nav, self._codes = nav, nav.parts.codes
-        self._lost = 0
+        self._reach, self._lost = partial(wary_reach, nav), 0
         self._meant: Vector | None = None
         """Under `recovery: ignore`, the state that the last move was meant to reach."""
 
@@ -96,7 +98,7 @@ class Errand:
             track.append(nav.odometry)
             course = nav.rng.normal(0, 1.0)
             yield sidestep(
-                np.array([math.cos(course), math.sin(course)]), np.array(track), nav.reach
+                np.array([math.cos(course), math.sin(course)]), np.array(track), self._reach
             )
         raise Fault(
             "lost",
@@ -115,7 +117,7 @@ class Errand:
                 continue
             if nav.methods.recovery == "ignore" and self._meant is not None:
                 step = nav.parts.inverse.step(self._meant, place.pose)
-            move = sidestep(step, nav.odometry[None], nav.reach)
+            move = sidestep(step, nav.odometry[None], self._reach)
             yield move
             self._meant = self._codes.model.topology.move(place.pose, between(step, move.step))
 
@@ -128,7 +130,7 @@ class Errand:
             if math.hypot(*step[:2]) < within + 0.005 * len(track):
                 return True
             track.append(nav.odometry)
-            yield sidestep(step, np.array(track), nav.reach)
+            yield sidestep(step, np.array(track), self._reach)
         return False
 
     def _arrive(self, goal: Vector, places: list[Place]) -> Steps[float]:
@@ -178,5 +180,7 @@ class Errand:
         ahead, left, _ = between(nav.odometry, spot)
         gap, turn = math.hypot(ahead, left), math.atan2(left, ahead)
         if gap > 0.015:
-            yield Move(wrap(turn + math.pi), -gap) if ahead < 0 else Move(turn, gap)
+            turn = wrap(turn + math.pi * (ahead < 0))
+            run = min(gap, max(0.0, float(self._reach(np.array([turn]), ahead < 0)[0])))
+            yield Move(turn, math.copysign(run, ahead))
         yield Move(float(between(nav.odometry, spot)[2]))

@@ -14,8 +14,7 @@ from cnmd.predictive.samples import Samples
 from cnmd.sonar import Sonar
 from cnmd.space import Arrays, Vector
 
-UPDATES_A_SCAN, MOST_UPDATES = 16, 20_000
-ONLINE_UPDATES = 6  # of each scan's share, those made at once
+UPDATES_A_SCAN, MOST_UPDATES = 9, 15_000
 GUESSES, RECALLED = 200, 8
 SLACK = 0.25  # how far T errs in each unit of the code, in one move
 
@@ -45,19 +44,18 @@ class Codes:
     def means(self) -> Means:
         return Means(self.model.topology, self.model, self._usual, self._guesses, SLACK)
 
-    def teach(self, step: Vector | None, sensation: Vector) -> None:
+    def teach(self, step: Vector | None, sensation: Vector, heartbeat: Callable[[], None]) -> None:
         """`step` is None where the way from the last sample is not known."""
         self.belief.forget()  # its code is about to change
         self.experience.add(step, sensation)
         if self._online:
-            self.experience.rehearse(ONLINE_UPDATES)
+            self.experience.grow(heartbeat)
 
     def fit(self, samples: Samples, heartbeat: Callable[[], None]) -> None:
         """Learns from its own experience. The map's samples have poses, and are not looked at."""
         sensations = self.experience.sensations
         if new := len(sensations) - self.trained:
-            updates = min(new * (UPDATES_A_SCAN - ONLINE_UPDATES * self._online), MOST_UPDATES)
-            self.experience.train(updates, heartbeat, grow=not self._online)
+            self.experience.sharpen(min(new * UPDATES_A_SCAN, MOST_UPDATES), heartbeat)
             some = sensations[:: len(sensations) // 60 + 1]
             scores = [self.model.match(self.state_of(sensed), sensed).score for sensed in some]
             self._usual = max(1.0, FRESH_SHARE * float(np.median(scores)))

@@ -18,12 +18,12 @@ from cnmd.space import Array, Arrays, Vector, between, compose, wrap
 
 BATCH = 96
 TICKS = 3
-STRIDE = 8
-"""The most moves that are run together as one. Over many more, wheel error would swamp them."""
+LONG_STRIDE, STRIDE = 20, 8
+"""The most moves that are run together as one. Long strides keep the code from folding a room
+onto itself where its two ends look alike; short ones, with less wheel error, then sharpen it."""
 RATE = 0.004
-FIRST_SCANS, GROWING = 20, 0.5
-"""Training starts on so many scans, and takes in the rest over this share of its updates. Given
-all at once, the code folds a room onto itself wherever its two ends look alike."""
+GROWTH_UPDATES, FIRST_SCANS = 800, 12
+"""The nth scan is let in with 800 / n updates. Given all at once, the code folds just the same."""
 DEAFENED = 0.15
 """The share of beams hidden from the input layer, so that it leans on none."""
 SENSORY_WEIGHT = 0.3
@@ -59,12 +59,13 @@ class Experience:
         self.sensations: Vector = (
             stored["sensations"] if stored else np.empty((0, len(model.sonar)))
         )
+        self._known = int(stored["known"]) if stored else 0
         self._coded = self._code(self.sensations)
         self._turns, self._orders = ring_turns(model.sonar)
         self._adam = Adam(model.weights)
 
     def arrays(self) -> Arrays:
-        return {"steps": self.steps, "sensations": self.sensations}
+        return {"steps": self.steps, "sensations": self.sensations, "known": np.array(self._known)}
 
     def add(self, step: Vector | None, sensation: Vector) -> None:
         self.steps = np.vstack([self.steps, np.full(3, np.nan) if step is None else step])
@@ -80,28 +81,28 @@ class Experience:
         orders = self._orders[self._rng.integers(len(self._orders), size=count)]
         return self._model.evoked(self.sensations[scans[:, None], orders])
 
-    def rehearse(self, updates: int) -> None:
-        """Online learning: a few changes after a new sample, on it and the earlier ones."""
-        for _ in range(updates):
-            self._learn(len(self.steps), RATE)
+    def grow(self, heartbeat: Callable[[], None] = lambda: None) -> None:
+        """Let in the scans that are new, one by one. Online, this follows each of them."""
+        while self._known < len(self.steps):
+            self._known += 1
+            for _ in range(round(GROWTH_UPDATES / max(self._known, FIRST_SCANS))):
+                heartbeat()
+                self._learn(LONG_STRIDE, RATE)
 
-    def train(
-        self, updates: int, heartbeat: Callable[[], None] = lambda: None, grow: bool = True
-    ) -> None:
-        """Many passes over everything, gentler towards the end. `grow` suits an untrained map."""
+    def sharpen(self, updates: int, heartbeat: Callable[[], None] = lambda: None) -> None:
+        """Many passes over everything, gentler towards the end."""
+        self.grow(heartbeat)
         readout = self._model.readout
         readout.usual = usual_code(readout.coding, self.sensations)
         for update in range(updates):
             heartbeat()
-            share = (update / updates / GROWING) ** 2 if grow else 1.0
-            known = FIRST_SCANS + int(share * len(self.steps))
-            self._learn(known, RATE * min(1.0, 2 * (1 - update / updates)))
+            self._learn(STRIDE, RATE * min(1.0, 2 * (1 - update / updates)))
 
-    def _learn(self, known: int, rate: float) -> None:
-        slope = error_and_slope(self._model, self._batch(self._coded, self.steps[:known]))[1]
-        self._adam.update(slope, rate)
+    def _learn(self, stride: int, rate: float) -> None:
+        batch = self._batch(self._coded, self.steps[: self._known], stride)
+        self._adam.update(error_and_slope(self._model, batch)[1], rate)
 
-    def _batch(self, coded: Array, steps: Vector) -> Batch:
+    def _batch(self, coded: Array, steps: Vector, stride: int) -> Batch:
         rng = self._rng
         scans = [rng.integers(len(steps), size=BATCH)]
         turns = rng.integers(len(self._turns), size=(TICKS, BATCH))
@@ -109,21 +110,21 @@ class Experience:
         facing[..., 2] = self._turns[turns]
         moves = []
         for tick in range(1, TICKS):
-            ends, step = self._stride(scans[-1], steps)
+            ends, step = self._stride(scans[-1], steps, stride)
             scans.append(ends)
             moves.append(move_units(between(facing[tick - 1], compose(step, facing[tick]))))
         wanted = coded[np.array(scans)[..., None], self._orders[turns]]
         heard = wanted * (rng.random((*wanted.shape[:3], 1), np.float32) > DEAFENED)
         return Batch(heard / np.float32(1 - DEAFENED), wanted, np.array(moves, np.float32))
 
-    def _stride(self, scans: Array, steps: Vector) -> tuple[Array, Vector]:
+    def _stride(self, scans: Array, steps: Vector, stride: int) -> tuple[Array, Vector]:
         """Go a few scans forward or back along the same walk: where that ends, and the step."""
-        counts = self._rng.integers(-STRIDE, STRIDE + 1, size=len(scans))
+        counts = self._rng.integers(-stride, stride + 1, size=len(scans))
         ahead = np.where(counts > 0, 1, -1)[:, None]
-        passed = scans[:, None] + ahead * np.arange(STRIDE) + (ahead > 0)
+        passed = scans[:, None] + ahead * np.arange(stride) + (ahead > 0)
         parts = steps[np.minimum(passed, len(steps) - 1) % len(steps)]
         broken = np.isnan(parts[..., 0]) | (passed >= len(steps))
-        taken = (np.arange(STRIDE) < np.abs(counts)[:, None]) & (broken.cumsum(axis=1) == 0)
+        taken = (np.arange(stride) < np.abs(counts)[:, None]) & (broken.cumsum(axis=1) == 0)
         parts = np.where(taken[..., None], parts, 0)
         shifts, turns = parts[..., 0] + 1j * parts[..., 1], parts[..., 2] * ahead
         headings = turns.cumsum(axis=1) - turns * (ahead > 0)

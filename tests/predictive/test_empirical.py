@@ -45,8 +45,8 @@ def walked(model, count):
 
 def test_back_propagation_through_time_agrees_with_finite_differences(model):
     experience, _ = walked(model, 20)
-    coded = model.readout.coding.encode(np.array(experience.sensations))
-    batch = experience._batch(coded, np.array(experience.steps))
+    coded = model.readout.coding.encode(experience.sensations)
+    batch = experience._batch(coded, experience.steps, 8)
     start, slope = model.weights.copy(), error_and_slope(model, batch)[1]
     ways = np.random.default_rng(1).normal(size=(3, len(start)))
 
@@ -60,7 +60,7 @@ def test_back_propagation_through_time_agrees_with_finite_differences(model):
 def test_moves_are_run_together_rightly_and_never_across_two_walks(model):
     experience, poses = walked(model, 30)
     starts = np.tile(np.arange(30), 10)
-    ends, steps = experience._stride(starts, np.array(experience.steps))
+    ends, steps = experience._stride(starts, experience.steps, 8)
     miss = compose(poses[starts], steps) - poses[ends]
     assert np.abs(wrap(miss)).max() < 1e-9
     assert (ends // 10 == starts // 10).all()

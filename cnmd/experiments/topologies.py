@@ -1,0 +1,123 @@
+"""Chrisley 1990, sections 2.2 and 2.3: three kinds of T, on worn treads and a carpet."""
+
+import math
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from cnmd.experiments.bench import WEAR, Bench
+from cnmd.experiments.report import Report, Row, Table, bars
+from cnmd.inverse.derived import correction
+from cnmd.jobs.gather import wary_reach
+from cnmd.jobs.job import Job
+from cnmd.jobs.manual import warm_guard
+from cnmd.methods import CHOICES
+from cnmd.mock import room
+from cnmd.mock.world import Patch
+from cnmd.planning.sidestep import sidestep
+from cnmd.predictive.protocols import Topology
+from cnmd.space import Move, Vector, between, compose
+
+PRACTICE_MOVES, TEST_MOVES, BLIND_MOVES, ERRANDS = 300, 200, 3, 6
+CARPET_M, CARPET_SCALE = 1.4, 0.85
+LARGEST_MISS_M = 0.5  # of one range; an echo that comes or goes is no worse than this
+_STILL = np.zeros(3)
+
+
+class Stop(NamedTuple):
+    step: Vector
+    truth: Vector
+    sensation: Vector
+    state: Vector | None
+
+
+def experiment(seed: int) -> Report:
+    rows: list[Row] = []
+    for name in sorted(CHOICES["topology"], key=lambda name: name != "fixed"):
+        bench = Bench(room(seed), seed, None, topology=name)
+        x, y, _ = bench.world.random_pose(bench.rng, margin=0.5)
+        bench.world.wear = WEAR
+        bench.world.patches.append(Patch(x, y, CARPET_M, CARPET_SCALE, CARPET_SCALE))
+        bench.learn()
+        stops: list[Stop] = []
+        bench.attempt(_stroll(bench, stops))
+        codes, chart, stops = bench.nav.parts.codes, bench.nav.map, stops[PRACTICE_MOVES:]
+        topology = (codes.model if codes else chart).topology
+        description = codes.model if codes else chart.description
+
+        ranges, drives, laws = [], {False: [], True: []}, []  # type: ignore[var-annotated]
+        for index, stop in enumerate(stops[:-BLIND_MOVES]):
+            if stop.state is None:
+                continue
+            later = stops[index + 1 : index + 1 + BLIND_MOVES]
+            end = reduce(topology.move, (each.step for each in later), stop.state)
+            pair = np.minimum([description.predict(end), later[-1].sensation], 9)
+            ranges.append(100 * np.minimum(np.abs(pair[0] - pair[1]), LARGEST_MISS_M).mean())
+            laws.append(_breaches(topology, stop.state, later[0].step, later[1].step))
+            if not codes:
+                said = between(stop.state, topology.move(stop.state, later[0].step))
+                miss = math.dist(said[:2], between(stop.truth, later[0].truth)[:2])
+                drives[math.dist(stop.truth[:2], (x, y)) < CARPET_M].append(100 * miss)
+        bench.stored = bench.nav.arrays()
+        arrived = sum(bench.errand(topology=name)[1].arrived for _ in range(ERRANDS))
+        rows.append(
+            [name, *map(_median, [*drives.values(), ranges, *zip(*laws, strict=True)])]
+            + [f"{arrived}/{ERRANDS}"]
+        )
+    table = Table(
+        f"Three topologies in a room, with {WEAR:.0%} tread wear and a carpet",
+        [
+            "T",
+            "miss on tile",
+            "on carpet",
+            "range error",
+            "null",
+            "inverse",
+            "composition",
+            "errands",
+        ],
+        rows,
+        [
+            "All are medians, in cm. A miss is that of T over one move, and needs coordinates.",
+            f"The range error is that of D after {BLIND_MOVES} moves with no orienting.",
+            "A law's breach is the drive that T itself puts between the two sides of the law.",
+        ],
+    )
+    return Report(
+        table, [bars(table, column) for column in ("range error", "inverse", "composition")]
+    )
+
+
+def _stroll(bench: Bench, stops: list[Stop]) -> Job:
+    nav = bench.nav
+    yield from warm_guard(nav)
+    for _ in range(PRACTICE_MOVES + TEST_MOVES):
+        course = nav.rng.normal(0, 0.6)
+        aim = np.array([math.cos(course), math.sin(course)])
+        yield sidestep(aim, nav.odometry[None], lambda turns, back: wary_reach(nav, turns, back))
+        belief = (nav.parts.codes or nav).belief
+        state = belief.hypotheses[0].pose if belief.oriented else None
+        assert nav.sensation is not None
+        stops.append(Stop(nav.last_step, bench.world.pose.copy(), nav.sensation, state))
+    return {}
+
+
+def _breaches(topology: Topology, state: Vector, first: Vector, second: Vector) -> list[float]:
+    """Of T(x, null) = x, of T(T(x, a), a undone) = x, and of T(T(x, a), b) = T(x, a then b)."""
+    after = topology.move(state, first)
+    sides = [
+        (topology.move(state, Move().step), state),
+        (topology.move(after, between(first, _STILL)), state),
+        (topology.move(after, second), topology.move(state, compose(first, second))),
+    ]
+    # `correction` starts from T(one, null), which is itself a breach; that is taken off.
+    steps = [
+        correction(topology, one, _STILL, other) - correction(topology, one, _STILL, one)
+        for one, other in sides
+    ]
+    return [100 * math.hypot(step[0], step[1]) for step in steps]
+
+
+def _median(values: list[float]) -> float | str:
+    return round(float(np.median(values)), 1) if len(values) else "-"
