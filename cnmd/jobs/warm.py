@@ -18,7 +18,9 @@ def warm_up(heartbeat: Callable[[], None]) -> None:
     sensation = np.array([np.inf, 1.0, 0.8, 1.0, np.inf, 1.0, 0.8, 1.0])
     step = np.array([0.2, 0.0, 0.0])
     chart = PredictiveMap(sonar, heartbeat=heartbeat)
-    replay.learn_steps(chart, np.tile(step, (12, 1)), np.tile(sensation, (12, 1)))
+    # To and fro, and for long enough that the survey looks for a loop.
+    steps = np.tile([step] * 5 + [-step] * 5, (4, 1))
+    replay.learn_steps(chart, steps, np.tile(sensation, (len(steps), 1)))
     belief = Narrowing(chart)
     belief.update(step, sensation)
     belief.place(np.zeros(3), replay.GIVEN_START)

@@ -13,23 +13,23 @@ from cnmd.space import Vector
 
 TERMS = 8
 SCALE, TURN_SCALE, DRIFT, CRAB, LEVER, LAG, LEAD, HALF_CONE = range(TERMS)
-"""CRAB is the angle between the sonars' ahead and the wheels', LEVER how far their centre is ahead
-of the axle. LAG and LEAD are the jitter for each radian of the turns before and after a scan."""
+"""The scales are the shares of the true motion that the wheels leave out. CRAB is the angle between
+the sonars' ahead and the wheels', and LEVER how far their centre is ahead of the axle. LAG and LEAD
+are the jitter for each radian of the turns before and after a scan."""
 _TERM_SPREADS = np.array([0.03, 0.04, 0.03, 0.01, 0.03, 0.07, 0.05, 0.04])
 HALF_CONE_LIMITS_RAD = 0.005, 0.6
 
 ALONG, ACROSS, HEADING, JITTER = range(4)
 _LEAST_NOISE = np.array([0.003, 0.003, 0.003, 0.002])
 """Metres or radians, even at rest."""
-_NOISES = (
-    np.array([[0.05, 0.02], [0.03, 0.02], [0.025, 0.08], [0.015, 0.04]])
-    * 0.55
-    * np.array([[1], [1], [1], [0.7]])
-)
-"""The first guess at the noise of each kind, by root metre and by radian: that of poor wheels."""
+_NOISES = np.array([[0.028, 0.011], [0.016, 0.011], [0.014, 0.044], [0.006, 0.015]])
+"""The first guess at each kind of noise, by root metre and by radian: that of middling wheels."""
 _FLOORS = np.array([[0.012, 0.002], [0.005, 0.002], [0.01, 0.015], [0.001, 0.002]])
+"""Those of good wheels. Lower, the estimate would only confirm itself."""
 _GUESS_WEIGHT = 0.5
 """As many well-observed steps."""
+_UNDERSTATEMENT = 1.6
+"""Landmarks are chosen to fit the poses, which hides a part of the wheels' squared errors."""
 _MEMORY = 0.998
 """What a scan leaves of the evidence before it, since treads wear and floors change."""
 
@@ -58,7 +58,7 @@ class Calibration:
     @property
     def wheels(self) -> Wheels:
         scale, turn_scale, drift = self.terms[:3].tolist()
-        return Wheels(1 + scale, 1 + turn_scale, drift)
+        return Wheels(1 / (1 - scale), 1 / (1 - turn_scale), drift / (1 - turn_scale))
 
     def noise(self, steps: Vector) -> Vector:
         """For each step, the standard deviations ALONG, ACROSS, in HEADING and of JITTER."""
@@ -77,7 +77,7 @@ class Calibration:
         """Variance component estimation, from one step's weighted errors after adjustment."""
         shares = _sizes(step[None]) * self._variances / self.noise(step[None]).T ** 2
         self._evidence = _MEMORY * self._evidence + shares * redundancies[:, None] + 1e-3
-        surprise = shares * (1.1 * errors**2 - redundancies)[:, None]
+        surprise = shares * (_UNDERSTATEMENT * errors**2 - redundancies)[:, None]
         self._variances = np.maximum(self._variances * (1 + surprise / self._evidence), _FLOORS**2)
 
 

@@ -5,7 +5,9 @@ levels off at its worth (the Geman-McClure loss), so one that does not fit stops
 kept, and pulls again if later evidence takes its side. Node 0 is fixed.
 """
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +17,25 @@ from cnmd.learning.survey.scans import Table
 from cnmd.learning.survey.squares import FIXED, Squares, cauchy
 from cnmd.space import Array, Vector, between
 
-_SLIP_WIDTH = 1.7
-_STRETCH_WIDTH = 2.0
-_WIDTHS = np.array([_STRETCH_WIDTH, _STRETCH_WIDTH, _SLIP_WIDTH])
-"""Of the chain's Cauchy loss, in standard deviations."""
-_FITS = 12.0
-"""A closure holds while its chi-square is less."""
+_SHIFT_WIDTH, _TURN_WIDTH = 2.0, 1.7
+"""Of the chain's losses, in standard deviations. A slip can turn a robot far, so that loss is
+Cauchy's; it cannot carry it to the next room, so the other is the pseudo-Huber, and has no end."""
+_FITS, _HOLDS = 4.0, 12.0
+"""Chi-squares: within the first a closure needs no solving, and beyond the second it has let go."""
+_LEAP_M, _LEAP_COST = 0.5, 3.0
+"""The farther one searches, the more fits by chance: nats for each e-fold of a leap's length."""
+_FORCED_WEIGHT = 3.0
+_MOST_STEPS, _SETTLED = 8, 0.03
+
+
+class Closure(NamedTuple):
+    """A proposal that `step` leads from node `old` to node `new`."""
+
+    old: int
+    new: int
+    step: Vector
+    covariance: Vector
+    worth: float
 
 
 class Graph:
@@ -28,98 +43,110 @@ class Graph:
         self._heartbeat = heartbeat
         self.steps, self.noises = np.zeros((0, 3)), np.zeros((0, 3))
         """The chain, from each node to the next."""
-        self.ends = Table(2, dtype=int)
-        self._steps, self._roots, self.worths = Table(3), Table(3, 3), Table()
-        self._variances = Table(2)
+        self._ends = Table(2, dtype=int)
+        self._steps, self._roots, self._variances = Table(3), Table(3, 3), Table(3)
+        self._worths = Table()
+        self._leaps: list[int] = []
+        """The first closure of each group that has moved the robot far."""
 
-    def __len__(self) -> int:
-        return len(self.worths.rows)
+    def propose(self, closure: Closure, nodes: Vector) -> Vector | None:
+        """Add a closure. Returns better nodes if it, with any that agree, is worth its strain."""
+        self._ends.append(np.array([closure.old, closure.new]))
+        self._steps.append(closure.step)
+        self._roots.append(np.linalg.inv(np.linalg.cholesky(closure.covariance)))
+        self._variances.append(closure.covariance.diagonal())
+        self._worths.append(closure.worth)
+        strains = self._strains(nodes)
+        if strains[-1] < _FITS:
+            return None
+        holding = strains < _HOLDS
+        standing = self._relax(nodes, holding, force=False)
+        if self._strains(standing)[-1] < _HOLDS:
+            return standing
+        # Try it with every closure that holds, and also as if the last leap had been wrong.
+        best, lowest, leapt = None, self._cost(standing), 0.0
+        for since in [len(holding), *self._leaps[-1:]]:
+            trial = self._relax(standing, holding & (np.arange(len(holding)) < since), force=True)
+            before, after = (between(n[closure.old], n[closure.new]) for n in (standing, trial))
+            leap = math.dist(before[:2], after[:2])
+            cost = self._cost(trial) + _LEAP_COST * math.log1p(leap / _LEAP_M)
+            if cost < lowest and self._strains(trial)[-1] < _HOLDS:
+                best, lowest, leapt = trial, cost, leap
+        if best is not None and leapt > _LEAP_M:
+            self._leaps.append(int(np.argmax((self._strains(best) < _HOLDS) & ~holding)))
+        return best
 
-    def close(self, old: int, new: int, step: Vector, information: Vector, worth: float) -> None:
-        """Propose that `step` leads from node `old` to node `new`."""
-        covariance = np.linalg.inv(information)
-        self.ends.append(np.array([old, new]))
-        self._steps.append(step)
-        self._roots.append(np.linalg.cholesky(information).T)
-        self._variances.append(np.array([covariance[0, 0] + covariance[1, 1], covariance[2, 2]]))
-        self.worths.append(worth)
-
-    def holding(self, nodes: Vector, fits=_FITS) -> Array:
-        return (self._closure_errors(nodes)[0] ** 2).sum(axis=1) < fits
-
-    def cost(self, nodes: Vector) -> float:
-        strains = (_errors(nodes[:-1], nodes[1:], self.steps)[0] / self.noises) ** 2
-        chain = _STRETCH_WIDTH**2 * (np.sqrt(1 + strains[:, :2] / _STRETCH_WIDTH**2) - 1).sum()
-        chain += _SLIP_WIDTH**2 / 2 * np.log1p(strains[:, 2] / _SLIP_WIDTH**2).sum()
-        strains, worths = (self._closure_errors(nodes)[0] ** 2).sum(axis=1) / 2, self.worths.rows
-        return float(chain + (worths * strains / (worths + strains)).sum())
-
-    def relax(self, nodes: Vector, heeded: Array, forced: int | None) -> Vector:
-        """The minimum that is reached by first obeying one closure at any cost."""
-        nodes = nodes.copy()
-        columns = np.r_[[FIXED] * 3, : 3 * len(nodes) - 3].reshape(-1, 3)
-        chain_columns = np.hstack([columns[:-1], columns[1:]]).repeat(3, axis=0)
-        closure_columns = columns[self.ends.rows].reshape(-1, 6).repeat(3, axis=0)
-        for forcing in (True, False):
-            for turn in range(8 if forcing else 5):
-                self._heartbeat()
-                squares = Squares(3 * len(nodes) - 3)
-                errors, slopes = _errors(nodes[:-1], nodes[1:], self.steps)
-                weights = (
-                    cauchy(errors / self.noises * (turn > 0 or not forcing), _WIDTHS)
-                    ** [0.5, 0.5, 1]
-                    / self.noises
-                )
-                squares.add(chain_columns, slopes.reshape(-1, 6), errors.ravel(), weights.ravel())
-                errors, slopes = self._closure_errors(nodes)
-                weights = self.worths.rows / (self.worths.rows + (errors**2).sum(axis=1) / 2)
-                if forcing:
-                    weights *= heeded
-                    if forced is not None:
-                        weights[forced] = 3
-                squares.add(
-                    closure_columns, slopes.reshape(-1, 6), errors.ravel(), weights.repeat(3)
-                )
-                change = squares.solve()[columns]
-                nodes += change
-                if np.abs(change).max() < 0.03 or (forcing and forced is None):
-                    break
-        return nodes
-
-    def spreads(self, nodes: Vector, origin: int, closures: Array) -> tuple[Vector, Vector]:
+    def spreads(self, nodes: Vector, origin: int) -> tuple[Vector, Vector]:
         """How unsure each node's place and heading are, from `origin`, along the surest path."""
-        starts = np.r_[: len(nodes) - 1, self.ends.rows[closures, 0]]
-        ends = np.r_[1 : len(nodes), self.ends.rows[closures, 1]]
-        shifts = np.r_[(self.noises[:, :2] ** 2).sum(axis=1), self._variances.rows[closures, 0]]
-        turns = np.r_[self.noises[:, 2] ** 2, self._variances.rows[closures, 1]]
-        arms = ((nodes[ends, :2] - nodes[origin, :2]) ** 2).sum(axis=1)
-        # Parallel edges must stay apart, not be summed, so the matrix is built row by row.
+        holding = self._strains(nodes) < _HOLDS
+        starts = np.r_[: len(nodes) - 1, self._ends.rows[holding, 0]]
         order = np.argsort(starts, kind="stable")
-        layout = (
-            ends[order].astype("i4"),
-            np.searchsorted(starts[order], np.arange(len(nodes) + 1)).astype("i4"),
-        )
+        ends = np.r_[1 : len(nodes), self._ends.rows[holding, 1]][order]
+        x, y, turns = np.vstack([self.noises**2, self._variances.rows[holding]])[order].T
+        arms = ((nodes[ends, :2] - nodes[origin, :2]) ** 2).sum(axis=1)
+        # Built row by row, since other constructors would add up parallel edges.
+        rows = np.searchsorted(starts[order], np.arange(len(nodes) + 1))
+        layout, shape = (ends.astype("i4"), rows.astype("i4")), (len(nodes), len(nodes))
         place, heading = (
             np.sqrt(
-                dijkstra(
-                    sparse.csr_array((edges[order], *layout), shape=(len(nodes),) * 2),
-                    False,
-                    origin,
-                )
+                dijkstra(sparse.csr_array((edges, *layout), shape), directed=False, indices=origin)
             )
-            for edges in (shifts + turns * arms, turns)
+            for edges in (x + y + turns * arms, turns)
         )
         return place, heading
 
+    def _cost(self, nodes: Vector) -> float:
+        chain = (_errors(nodes[:-1], nodes[1:], self.steps)[0] / self.noises) ** 2
+        shifts = _SHIFT_WIDTH**2 * (np.sqrt(1 + chain[:, :2] / _SHIFT_WIDTH**2) - 1)
+        turns = _TURN_WIDTH**2 / 2 * np.log1p(chain[:, 2] / _TURN_WIDTH**2)
+        strains, worths = self._strains(nodes) / 2, self._worths.rows
+        return float(shifts.sum() + turns.sum() + (worths * strains / (worths + strains)).sum())
+
+    def _relax(self, nodes: Vector, heeded: Array, force: bool) -> Vector:
+        """Start from the `heeded` closures, forcing the newest if asked; then heed them all."""
+        nodes = nodes + self._change(nodes, heeded, force, stiff=True)
+        phases = [(heeded, True)] * force + [(np.ones_like(heeded), False)]
+        for heeding, forcing in phases:
+            for _ in range(_MOST_STEPS):
+                change = self._change(nodes, heeding, forcing, stiff=False)
+                nodes += change
+                if np.abs(change).max() < _SETTLED:
+                    break
+        return nodes
+
+    def _change(self, nodes: Vector, heeded: Array, force: bool, stiff: bool) -> Vector:
+        """One reweighted step. A `stiff` chain forgets where it gave way before."""
+        self._heartbeat()
+        columns = np.r_[[FIXED] * 3, : 3 * len(nodes) - 3].reshape(-1, 3)
+        squares = Squares(3 * len(nodes) - 3)
+        errors, slopes = _errors(nodes[:-1], nodes[1:], self.steps)
+        weights = 1 / self.noises
+        if not stiff:
+            deviations = errors / self.noises
+            weights[:, :2] *= np.sqrt(cauchy(deviations[:, :2], _SHIFT_WIDTH))
+            weights[:, 2] *= cauchy(deviations[:, 2], _TURN_WIDTH)
+        ends = np.hstack([columns[:-1], columns[1:]]).repeat(3, axis=0)
+        squares.add(ends, slopes.reshape(-1, 6), errors.ravel(), weights.ravel())
+
+        errors, slopes = self._closure_errors(nodes)
+        weights = heeded * self._worths.rows / (self._worths.rows + (errors**2).sum(axis=1) / 2)
+        if force:
+            weights[-1] = _FORCED_WEIGHT
+        ends = columns[self._ends.rows].reshape(-1, 6).repeat(3, axis=0)
+        squares.add(ends, slopes.reshape(-1, 6), errors.ravel(), weights.repeat(3))
+        return np.asarray(squares.solve()[columns])
+
+    def _strains(self, nodes: Vector) -> Vector:
+        return np.asarray((self._closure_errors(nodes)[0] ** 2).sum(axis=1))
+
     def _closure_errors(self, nodes: Vector) -> tuple[Vector, Vector]:
-        old, new = self.ends.rows.T
+        old, new = self._ends.rows.T
         errors, slopes = _errors(nodes[old], nodes[new], self._steps.rows)
         return (self._roots.rows @ errors[:, :, None])[:, :, 0], self._roots.rows @ slopes
 
 
 def _errors(starts: Vector, ends: Vector, steps: Vector) -> tuple[Vector, Vector]:
     """How far each end is from where its step leads, in that place's frame; and the slopes."""
-    errors = between(steps, between(starts, ends))
     cos, sin = np.cos(starts[:, 2] + steps[:, 2]), np.sin(starts[:, 2] + steps[:, 2])
     dx, dy = (ends - starts)[:, :2].T
     zero, one = np.zeros_like(cos), np.ones_like(cos)
@@ -128,4 +155,4 @@ def _errors(starts: Vector, ends: Vector, steps: Vector) -> tuple[Vector, Vector
         [sin, -cos, -cos * dx - sin * dy, -sin, cos, zero],
         [zero, zero, -one, zero, zero, one],
     ]
-    return errors, np.array(slopes).transpose(2, 0, 1)
+    return between(steps, between(starts, ends)), np.array(slopes).transpose(2, 0, 1)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cnmd.faults import BadInput
 from cnmd.learning.survey.scans import Scans, Table
 from cnmd.sonar import Sonar
 from cnmd.space import Vector, between, compose
@@ -23,17 +24,18 @@ class Keys:
         self._offset = np.zeros(3)
         self._last: Vector | None = None
         self._heard = np.full((len(sonar), 3), np.nan)
+        """The offset at which each reading was new, if that was since the last key."""
 
     def add(self, step: Vector, sensation: Vector, certain: bool) -> bool:
         """True if the scan became a key."""
+        if not np.isfinite(step).all():
+            raise BadInput(f"The step {step} is not finite. Check the robot's odometry.")
         length = math.hypot(step[0], step[1])
         if length > _LONGEST_STEP_M:
             step, length, certain = step * [0, 0, 1], _LONGEST_STEP_M, False
-        doubt = np.zeros(4)
-        if not certain:
-            step, doubt = step / 2, np.array([length, 0, abs(step[2]), 0]) / 2
+        doubt = np.array([length, 0, abs(step[2]), 0]) * (not certain)
         # Not wrapped: a half turn to the left errs otherwise than one to the right.
-        offset = np.r_[compose(self._offset, step)[:2], self._offset[2] + step[2]]
+        offset = np.append(compose(self._offset, step)[:2], self._offset[2] + step[2])
         moved = math.hypot(offset[0], offset[1]) >= _APART_M or abs(offset[2]) >= _APART_RAD
         is_key = self._last is None or moved or not certain
         # A slow sonar repeats its reading, which belongs where it was first heard.

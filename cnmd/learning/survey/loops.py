@@ -1,174 +1,144 @@
-"""Closing loops: recognises places seen before, and bends the path to fit if that is worth it."""
+"""Closing loops: recognises places seen before, and lets the pose graph decide."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from cnmd.learning.survey.calibration import Calibration
-from cnmd.learning.survey.graph import Graph
-from cnmd.learning.survey.matching import Stretch, match, meeting
+from cnmd.learning.survey.graph import Closure, Graph
+from cnmd.learning.survey.matching import Match, Stretch, match
+from cnmd.learning.survey.reckoning import Reckoning
 from cnmd.learning.survey.scans import Scans
 from cnmd.space import Array, Vector, between, compose, wrap
 
-STRIDE = 4
+_STRIDE = 4
 """Scans from one node of the graph to the next."""
 _STRETCH = 28
-_DRIFT_SHARE = np.array([0.7, 0.7, 0.5])
-"""How much of the wheels' noise is left after reckoning."""
-_NEAR_M = 0.8
-_FARTHEST_M, _WIDEST_RAD = 10.0, 0.9
-_SIGHT_M = 4.0
+"""Scans that are matched as one: enough to be told apart, and few enough to be rigid."""
+_LEAST_ECHOES = 20
 _MOST_SCANS = 600
-_CHANCE_AGREEMENT = 0.65
+_SHIFT_SHARE, _LEAST_TURN_SHARE = 0.7, 0.3
+"""How much of the wheels' noise is left after reckoning: in heading, beside long walls."""
+_TRUSTED_M = 0.8
+"""The spread within which echoes may be tied directly. Paths overstate it about threefold."""
+_SEARCHES = (0.8, 0.3), (3.0, 0.6)
+"""The least metres and radians of a near search and of a wide one; three spreads are added."""
+_FARTHEST_M, _WIDEST_RAD = 10.0, 0.9
+_OVERLAP_M = 2.0
+"""Two paths so far apart see much the same."""
 _MOST_WORTH = 9.0
+"""In nats: no single match can pay for a long leap."""
+_WORTH_A_NODE = 0.4
+"""A match with the scans just before says little that the chain does not."""
 _LEAST_NOISE = np.array([0.03, 0.03, 0.015])
+"""Of a closure, as neither stretch is quite rigid."""
 
 
 class Loops:
+    """The first scan of the survey, with any stored ones, is node 0."""
+
     def __init__(
-        self, scans: Scans, calibration: Calibration, heartbeat: Callable[[], None]
+        self,
+        scans: Scans,
+        calibration: Calibration,
+        reckoning: Reckoning,
+        heartbeat: Callable[[], None],
     ) -> None:
-        self._scans, self._calibration = scans, calibration
-        self.graph = Graph(heartbeat)
+        self._scans, self._calibration, self._reckoning = scans, calibration, reckoning
+        self._heartbeat = heartbeat
+        self._graph = Graph(heartbeat)
         self._spreads = np.zeros(1)
-        self._leaps: list[int] = []
-        self.log = []
 
     def trusted(self, scans: Array) -> Array:
         """Which scans lie so surely, from the newest, that their echoes may be tied to its own."""
-        return self._spreads[np.minimum(self._node(scans), len(self._spreads) - 1)] < _NEAR_M
+        return self._spreads[np.minimum(self._node(scans), len(self._spreads) - 1)] < _TRUSTED_M
 
-    def close(self, poses: Vector, reckoned: Vector) -> bool:
-        """Match the latest scans against older ones. True if that has moved `poses`."""
-        count = len(poses)
-        if (count - self._scans.first) % STRIDE or count - self._scans.first <= STRIDE:
+    def close(self, poses: Vector) -> bool:
+        """Match the latest scans against older ones, if it is time. True if that moved `poses`."""
+        count = len(poses) - self._scans.first
+        if count % _STRIDE or count == _STRIDE:
             return False
-        self._lay_chain(reckoned)
-        nodes = poses[self._scans.first :: STRIDE, :3]
-        stretch = np.arange(max(self._scans.first, count - _STRETCH), count)
-        node = int(self._node(stretch[len(stretch) // 2]))
-        holding = self.graph.holding(nodes)
-        self._spreads, _ = self.graph.spreads(nodes, len(nodes) - 1, holding)
-        if (count - self._scans.first) % (1 * STRIDE):
-            return False
-        before = len(self.graph)
-        self._propose(poses, reckoned, stretch, node, np.arange(stretch[0] - STRIDE), holding)
-        moved = False
-        for closure in range(before, len(self.graph)):
-            moved |= self._try(poses, closure)
-        if moved:
-            self._spreads, _ = self.graph.spreads(nodes, len(nodes) - 1, self.graph.holding(nodes))
+        self._lay_chain()
+        nodes, moved = poses[self._scans.first :: _STRIDE, :3], False
+        for closure in list(self._closures(poses[:, :3], nodes)):
+            if (better := self._graph.propose(closure, nodes)) is not None:
+                _carry(poses[self._scans.first :, :3], better)
+                moved = True
+        self._spreads, _ = self._graph.spreads(nodes, len(nodes) - 1)
         return moved
 
-    def _propose(self, poses, reckoned, stretch, node, old, holding) -> None:
-        nodes = poses[self._scans.first :: STRIDE, :3]
-        centre = self._scans.first + STRIDE * node
-        spreads, twists = (s[self._node(old)] for s in self.graph.spreads(nodes, node, holding))
-        distances = np.hypot(*(poses[old, :2] - poses[centre, :2]).T)
-        reaches = np.minimum(0.8 + 3 * spreads, _FARTHEST_M)
-        samples, least = None, 0.0
-        for wide in (False, True):
-            eligible = spreads >= least
-            close = np.flatnonzero(eligible & (distances < reaches + _SIGHT_M / 2))
-            if len(close) < STRIDE:
-                break
-            if samples is None:
-                new = Stretch(self._scans, stretch, reckoned, reckoned[centre, :3])
-                if len(new.scans) < 20:
-                    break
-                samples = new.samples()
+    def _lay_chain(self) -> None:
+        first = self._scans.first
+        nodes = self._reckoning.poses.rows[first::_STRIDE, :3]
+        moved = slice(first + 1, first + 1 + _STRIDE * (len(nodes) - 1))
+        noises = self._calibration.noise(self._scans.steps.rows[moved])[:, :3]
+        steadiness = self._reckoning.steadiness.rows[moved]
+        noises[:, 2] *= np.maximum(_LEAST_TURN_SHARE, (1 + steadiness) ** -0.5)
+        # The search has found most of a doubtful move.
+        noises = np.hypot(noises, self._scans.doubts.rows[moved, :3] / 4)
+        noises[:, :2] = _SHIFT_SHARE * noises[:, :2].max(axis=1, keepdims=True)
+        self._graph.steps = between(nodes[:-1], nodes[1:])
+        self._graph.noises = np.sqrt((noises**2).reshape(-1, _STRIDE, 3).sum(axis=1))
+
+    def _closures(self, poses: Vector, nodes: Vector) -> Iterator[Closure]:
+        """Search near, among all older scans; then widely, among the less sure ones."""
+        first, reckoned = self._scans.first, self._reckoning.poses.rows[:, :3]
+        latest = np.arange(max(first, len(poses) - _STRETCH), len(poses))
+        old = np.arange(max(first, latest[0] - _STRIDE))
+        middle = int(self._node(latest)[len(latest) // 2])
+        new = Stretch(self._scans, latest, reckoned, reckoned[first + _STRIDE * middle])
+        if len(new.scans) < _LEAST_ECHOES:
+            return
+        spreads, twists = (each[self._node(old)] for each in self._graph.spreads(nodes, middle))
+        distances = np.hypot(*(poses[old, :2] - nodes[middle, :2]).T)
+        reaches = np.minimum(_SEARCHES[0][0] + 3 * spreads, _FARTHEST_M)
+        least = 0.0
+        for least_reach, least_turn in _SEARCHES:
+            close = np.flatnonzero((spreads >= least) & (distances < reaches + _OVERLAP_M))
+            if len(close) < _STRIDE:
+                return
+            self._heartbeat()
             surest = close[np.argmin(spreads[close])]
-            reach = max(float(np.median(reaches[close])), 3.0) if wide else float(reaches[surest])
-            turn = min((0.6 if wide else 0.3) + 3 * twists[surest], _WIDEST_RAD)
-            seen = old[eligible & (distances < reach + np.hypot(*samples[0][:, :2].T).max() + 2)]
-            seen = seen[:: len(seen) // _MOST_SCANS + 1]
-            target = Stretch(self._scans, seen, poses, poses[centre, :3])
-            found = match(samples, target, reach, turn)
-            worth = (
-                found.score * (found.agreement - _CHANCE_AGREEMENT) / (1 - _CHANCE_AGREEMENT) / 6
+            reach = max(least_reach, np.median(reaches[close]) if least else reaches[surest])
+            turn = min(least_turn + 3 * twists[surest], _WIDEST_RAD)
+            seen = old[(spreads >= least) & (distances < reach + new.radius + _OVERLAP_M)]
+            target = Stretch(
+                self._scans, seen[:: len(seen) // _MOST_SCANS + 1], poses, nodes[middle]
             )
-            ours, theirs = meeting(new, target, found.pose)
-            least = spreads[surest] + 0.05
-            if found.score < 10 or worth < 1 or not len(ours):
-                continue
-            least = 2 * spreads[surest] + 0.15
-            end = min(int(self._node(int(np.median(ours)) + STRIDE // 2)), len(nodes) - 1)
-            anchor = int(np.convolve(np.bincount(self._node(theirs)), [1, 2, 1])[1:-1].argmax())
-            onward = between(reckoned[centre, :3], reckoned[self._scans.first + STRIDE * end, :3])
-            cos, sin = math.cos(onward[2]), math.sin(onward[2])
-            carry = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ np.array(
-                [[1, 0, -onward[1]], [0, 1, onward[0]], [0, 0, 1]]
-            )
-            information = np.linalg.inv(
-                carry @ np.linalg.inv(found.information) @ carry.T + np.diag(_LEAST_NOISE**2)
-            )
-            worth = min(worth, _MOST_WORTH, (end - anchor) * 0.4)
-            if worth > 0:
-                self.graph.close(
-                    anchor,
-                    end,
-                    between(nodes[anchor], compose(found.pose, onward)),
-                    information,
-                    worth,
-                )
+            found = match(new, target, reach, turn)
+            closure = self._closure(new, found, nodes)
+            if closure:
+                yield closure
+            # Scans about as sure as those that matched have had their say.
+            least = 2 * spreads[surest] + 0.15 if closure else spreads[surest] + 0.05
 
-    def _try(self, poses: Vector, closure: int) -> bool:
-        nodes = poses[self._scans.first :: STRIDE, :3]
-        holding = self.graph.holding(nodes)
-        if self.graph.holding(nodes, 4)[closure]:
-            return False
-        index, end = np.arange(len(holding)), self.graph.ends.rows[closure, 1]
-        best = self.graph.relax(nodes, holding, None)
-        lowest, leapt = self.graph.cost(best), False
-        if not self.graph.holding(best)[closure]:
-            present, standing = lowest, best
-            for since in [len(holding), *self._leaps[-1:]]:
-                trial = self.graph.relax(standing, holding & (index < since), closure)
-                leap = math.dist(
-                    *(
-                        between(n[self.graph.ends.rows[closure, 0]], n[end])[:2]
-                        for n in (trial, standing)
-                    )
-                )
-                cost = self.graph.cost(trial) + 3 * math.log1p(leap / 0.5)
-                if cost < lowest and self.graph.holding(trial)[closure]:
-                    best, lowest, leapt = trial, cost, leap
-            if best is standing:
-                return False
-            self.log.append(
-                (
-                    len(poses),
-                    round(leapt, 1),
-                    round(present - lowest, 1),
-                    int((holding & ~self.graph.holding(best)).sum()),
-                )
-            )
-            if leapt > 0.5:
-                self._leaps.append(int(np.argmax(self.graph.holding(best) & ~holding)))
-        self._carry(poses, best)
-        return True
-
-    def _carry(self, poses: Vector, nodes: Vector) -> None:
-        """Move the nodes to `nodes`, and every other scan with the two nodes about it."""
-        old, scans = poses[self._scans.first :: STRIDE, :3], poses[self._scans.first :, :3]
-        before, share = np.divmod(np.arange(len(scans)) / STRIDE, 1)
-        early, late = (
-            compose(nodes[node], between(old[node], scans))
-            for node in (before.astype(int), np.minimum(before.astype(int) + 1, len(old) - 1))
-        )
-        change = late - early
-        change[:, 2] = wrap(change[:, 2])
-        scans[:] = early + share[:, None] * change
-
-    def _lay_chain(self, reckoned: Vector) -> None:
-        nodes = reckoned[self._scans.first :: STRIDE].copy()
-        self.graph.steps = between(nodes[:-1, :3], nodes[1:, :3])
-        moved = slice(self._scans.first + 1, self._scans.first + 1 + STRIDE * (len(nodes) - 1))
-        noises = self._calibration.noise(self._scans.steps.rows[moved])[:, :3] * _DRIFT_SHARE
-        variances = noises**2 + (self._scans.doubts.rows[moved, :3] / 4) ** 2
-        self.graph.noises = np.sqrt(variances.reshape(-1, STRIDE, 3).sum(axis=1))
-        self.graph.noises[:, :2] = self.graph.noises[:, :2].max(axis=1, keepdims=True)
+    def _closure(self, new: Stretch, found: Match, nodes: Vector) -> Closure | None:
+        """Join the nodes that truly overlap, so that it holds even if the stretch has a slip."""
+        if found.worth < 1 or not len(found.new_scans):
+            return None
+        end = min(int(np.median(self._node(found.new_scans + _STRIDE // 2))), len(nodes) - 1)
+        overlaps = np.convolve(np.bincount(self._node(found.old_scans)), [1, 2, 1])[1:-1]
+        start = int(overlaps.argmax())
+        worth = min(found.worth, _MOST_WORTH, (end - start) * _WORTH_A_NODE)
+        if worth <= 0:
+            return None
+        reckoned = self._reckoning.poses.rows[self._scans.first + _STRIDE * end, :3]
+        pose, covariance = found.carried(between(new.centre, reckoned))
+        step = between(nodes[start], pose)
+        return Closure(start, end, step, covariance + np.diag(_LEAST_NOISE**2), worth)
 
     def _node(self, scans: Array) -> Array:
-        return np.maximum(scans - self._scans.first, 0) // STRIDE
+        return np.asarray(np.maximum(scans - self._scans.first, 0) // _STRIDE)
+
+
+def _carry(poses: Vector, nodes: Vector) -> None:
+    """Move the nodes among `poses` to `nodes`, and every other pose with the two about it."""
+    old = poses[::_STRIDE]
+    before, past = np.divmod(np.arange(len(poses)), _STRIDE)
+    early, late = (
+        compose(nodes[node], between(old[node], poses))
+        for node in (before, np.minimum(before + 1, len(old) - 1))
+    )
+    change = late - early
+    change[:, 2] = wrap(change[:, 2])
+    poses[:] = early + past[:, None] / _STRIDE * change

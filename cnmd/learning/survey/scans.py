@@ -1,4 +1,4 @@
-"""The key scans of a survey, and their echoes laid out on the floor."""
+"""The key scans of a survey, and their echoes."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,10 @@ import numpy as np
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Vector, compose
 
-RANGE_NOISE_M = 0.015
-"""Half-inch steps, and walls that are not quite flat."""
-RANGE_NOISE_SHARE = 0.01
-_FARTHEST_M = 6.0
-"""Beyond this an arc is too long to say where anything is."""
+_RANGE_NOISE_M, _RANGE_NOISE_SHARE = 0.015, 0.01
+"""A cheap sonar's own noise, its half-inch steps, and walls that are not quite flat."""
+_NEAREST_M, _FARTHEST_M = 0.01, 6.0
+"""Beyond that an arc is too long to say where anything is."""
 
 
 class Table:
@@ -19,14 +18,17 @@ class Table:
 
     def __init__(self, *shape: int, dtype: type = float) -> None:
         self._store: Array = np.zeros((64, *shape), dtype)
-        self.rows = self._store[:0]
+        self._count = 0
+
+    @property
+    def rows(self) -> Array:
+        return self._store[: self._count]
 
     def append(self, row: Array | float) -> None:
-        count = len(self.rows)
-        if count == len(self._store):
+        if self._count == len(self._store):
             self._store = np.concatenate([self._store, np.zeros_like(self._store)])
-        self._store[count] = row
-        self.rows = self._store[: count + 1]
+        self._store[self._count] = row
+        self._count += 1
 
 
 class Echoes(NamedTuple):
@@ -39,7 +41,7 @@ class Echoes(NamedTuple):
 
     @property
     def noise(self) -> Vector:
-        return np.hypot(RANGE_NOISE_M, RANGE_NOISE_SHARE * self.ranges)
+        return np.sqrt(_RANGE_NOISE_M**2 + (_RANGE_NOISE_SHARE * self.ranges) ** 2)
 
     def sonars(self, poses: Vector) -> Vector:
         return compose(poses[self.scans, :3], self.mounts)
@@ -50,33 +52,31 @@ class Echoes(NamedTuple):
 
 class Scans:
     def __init__(self, sonar: Sonar) -> None:
-        sonars = len(sonar)
-        self._limits = max(sonar.min_range, 0.01), min(sonar.max_range, _FARTHEST_M)
+        self._limits = max(sonar.min_range, _NEAREST_M), min(sonar.max_range, _FARTHEST_M)
         self.first = 0
-        """The first scan of this survey. It and any stored scans before it stay put."""
+        """The first scan of this survey. It, and any stored scans before it, stay put."""
         self.steps = Table(3)
         """What the wheels said of the way from the scan before."""
         self.doubts = Table(4)
-        """How far off each step may be, beyond the wheels' usual noise."""
-        self.mounts = Table(sonars, 3)
+        """How far off each step may be beyond the wheels' usual noise, and in the same form."""
+        self.mounts = Table(len(sonar), 3)
         """Where each sonar was when it fired, in the scan's frame."""
-        self.ranges = Table(sonars)
-        self.contacts = Table(sonars, 3)
-        """Where each echo is thought to arise, in the scan's frame, and the heading into it."""
+        self.ranges = Table(len(sonar))
+        self.contacts = Table(len(sonar), 3)
+        """See `Landmarks.contacts`."""
 
     def __len__(self) -> int:
         return len(self.steps.rows)
 
     def append(self, step: Vector, doubt: Vector, mounts: Vector, ranges: Vector) -> None:
+        nearest, farthest = self._limits
         self.steps.append(step)
         self.doubts.append(doubt)
         self.mounts.append(mounts)
-        self.ranges.append(
-            np.where((ranges > self._limits[0]) & (ranges < self._limits[1]), ranges, np.nan)
-        )
+        self.ranges.append(np.where((ranges > nearest) & (ranges < farthest), ranges, np.nan))
         self.contacts.append(np.nan)
 
     def echoes(self, scans: Array) -> Echoes:
-        rows, sonars = np.nonzero(np.isfinite(self.ranges.rows[scans]))
+        rows, beams = np.nonzero(np.isfinite(self.ranges.rows[scans]))
         rows = scans[rows]
-        return Echoes(rows, sonars, self.mounts.rows[rows, sonars], self.ranges.rows[rows, sonars])
+        return Echoes(rows, beams, self.mounts.rows[rows, beams], self.ranges.rows[rows, beams])

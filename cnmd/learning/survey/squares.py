@@ -1,5 +1,7 @@
 """One Gauss-Newton step for a sparse least-squares problem."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
@@ -13,9 +15,12 @@ FIXED = -1
 _DENSE_UNKNOWNS = 500
 """Below this, a dense factorisation is faster than a sparse one."""
 _DAMPING = 1e-3
+"""Keeps still whatever nothing else determines."""
 
 
 class Squares:
+    _inverse_times: Callable[[Vector], Vector]
+
     def __init__(self, unknowns: int) -> None:
         self._unknowns = unknowns
         self._blocks: list[tuple[Array, Vector, Vector]] = []
@@ -33,23 +38,23 @@ class Squares:
             for block in self._blocks:
                 _accumulate(*block, hessian, gradient)
             factor = cho_factor(hessian, lower=True, overwrite_a=True, check_finite=False)
-            self.inverse_times = lambda b: cho_solve(factor, b, check_finite=False)
+            self._inverse_times = lambda b: cho_solve(factor, b, check_finite=False)
         else:
             jacobian = sparse.vstack([_matrix(*block[:2], size) for block in self._blocks])
             gradient = jacobian.T @ np.concatenate([block[2] for block in self._blocks])
-            self.inverse_times = splu(
+            self._inverse_times = splu(
                 (jacobian.T @ jacobian + _DAMPING * sparse.eye_array(size)).tocsc(),
                 permc_spec="MMD_AT_PLUS_A",
                 diag_pivot_thresh=0,
                 options={"SymmetricMode": True},
             ).solve
-        return np.asarray(-self.inverse_times(gradient))
+        return np.asarray(-self._inverse_times(gradient))
 
     def covariance(self, columns: Array) -> Vector:
         """Of some unknowns, after `solve`."""
         units = np.zeros((self._unknowns + 1, len(columns)))
         units[columns, np.arange(len(columns))] = columns != FIXED
-        return np.asarray(self.inverse_times(units)[columns])
+        return np.asarray(self._inverse_times(units)[columns])
 
 
 def cauchy(deviations: Vector, width: float) -> Vector:

@@ -8,24 +8,29 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from cnmd.learning.survey.bundle import Bundle
 from cnmd.learning.survey.calibration import Calibration, Wheels
 from cnmd.learning.survey.keys import Keys
-from cnmd.learning.survey.landmarks import contacts, find_landmarks
+from cnmd.learning.survey.landmarks import Landmarks
 from cnmd.learning.survey.loops import Loops
 from cnmd.learning.survey.reckoning import Reckoning
 from cnmd.learning.survey.scans import Scans, Table
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Vector, between, compose
 
-_WINDOW = 12
-_CONTEXT = 20
-_NEIGHBOURS = 60
-_NEIGHBOURHOOD_M = 3.0
+_WINDOW, _CONTEXT = 12, 20
+"""The scans that are tied to earlier visits, and those just before them."""
+_NEIGHBOURS, _NEIGHBOURHOOD_M = 60, 3.0
 _REGION, _REGION_EVERY = 150, 25
+"""In scans. Bounded, so that a scan costs about the same on any floor."""
 _SLACK_M = 0.025
-_ANNEALING_M = 0.03, 0.02, 0.01, 0.01, 0.0, 0.0
+"""How far apart two visits may have put one wall. Much more would flatten obtuse corners."""
+_FINAL_SLACK_M = 0.01
+_FEWEST_ROUNDS, _MOST_ROUNDS, _REFINING_ECHOES = 6, 32, 600_000
+"""A refinement has as many rounds as it can afford in echoes. A large floor gets few."""
+_SIGHT_M = 6.0
 _BATCH = 300
 
 
@@ -35,7 +40,7 @@ class Survey:
         self._scans, self._calibration = Scans(sonar), Calibration(sonar.cone)
         self._keys = Keys(sonar, self._scans)
         self._reckoning = Reckoning(self._scans, self._calibration)
-        self._loops = Loops(self._scans, self._calibration, heartbeat)
+        self._loops = Loops(self._scans, self._calibration, self._reckoning, heartbeat)
         self._poses = Table(4)
         self._start: Vector | None = None
 
@@ -54,13 +59,7 @@ class Survey:
             survey._scans.append(np.zeros(3), np.zeros(4), sonar.mounts, sensation)
             survey._place(pose)
         survey._scans.first, survey._start = len(poses), start_pose.copy()
-        for first in range(0, len(poses), _BATCH):
-            heartbeat()
-            batch = np.arange(first, min(first + _BATCH, len(poses)))
-            echoes, half_cone = survey._scans.echoes(batch), survey._calibration.half_cone
-            landmarks = find_landmarks(echoes, poses, half_cone, _SLACK_M)
-            marks = contacts(echoes, poses, landmarks, half_cone)
-            survey._scans.contacts.rows[echoes.scans, echoes.beams] = marks
+        survey._find_stored_surfaces()
         return survey
 
     @property
@@ -88,16 +87,36 @@ class Survey:
 
     def refine(self) -> None:
         """Adjust the whole floor at once. More scans may follow."""
-        free = np.arange(self._scans.first + 1, len(self._scans))
-        if len(free):
-            bundle = self._bundle(free, np.arange(free[0]))
-            for slack in _ANNEALING_M:
-                self._heartbeat()
-                bundle.adjust(slack, 2)
+        poses, first = self._poses.rows, self._scans.first
+        free = np.arange(first + 1, len(poses))
+        if not len(free):
+            return
+        gaps, _ = KDTree(poses[first:, :2]).query(poses[: first + 1, :2])
+        bundle = self._bundle(free, np.flatnonzero(gaps < _SIGHT_M))
+        affordable = _REFINING_ECHOES // (1 + len(bundle.echoes.ranges))
+        half = min(max(affordable, _FEWEST_ROUNDS), _MOST_ROUNDS) // 2
+        for slack in np.linspace(_SLACK_M, _FINAL_SLACK_M, half):
+            bundle.adjust(slack, 2, self._heartbeat)
+        # The poses never quite rest, as each round finds other landmarks. Their mean is truer.
+        total = np.zeros((len(free), 4))
+        for _ in range(half):
+            bundle.adjust(_FINAL_SLACK_M, 2, self._heartbeat)
+            total += poses[free]
+        poses[free] = total / half
+
+    def _find_stored_surfaces(self) -> None:
+        """Stored scans need not be in the order of a path, so they are taken strip by strip."""
+        poses = self._poses.rows
+        order = np.lexsort([poses[:, 1], poses[:, 0] // _SIGHT_M])
+        for batch in np.array_split(order, len(order) // _BATCH + 1):
+            self._heartbeat()
+            echoes = self._scans.echoes(batch)
+            landmarks = Landmarks(echoes, poses, self._calibration.half_cone, _FINAL_SLACK_M)
+            self._scans.contacts.rows[echoes.scans, echoes.beams] = landmarks.contacts(poses)
 
     def _place(self, pose: Vector) -> None:
         self._poses.append(np.r_[pose, 0])
-        self._reckoning.poses.append(np.r_[pose, 0])
+        self._reckoning.place(np.r_[pose, 0])
 
     def _advance(self) -> None:
         self._reckoning.advance()
@@ -105,7 +124,7 @@ class Survey:
         pose = compose(self._poses.rows[-1, :3], between(*reckoned[-2:, :3]))
         self._poses.append(np.r_[pose, reckoned[-1, 3]])
         self._tie()
-        moved = self._loops.close(self._poses.rows, reckoned)
+        moved = self._loops.close(self._poses.rows)
         if moved or len(reckoned) % _REGION_EVERY == 0:
             self._settle()
 
@@ -128,9 +147,8 @@ class Survey:
         free = np.union1d(nearest[:_REGION], np.arange(len(poses))[-_WINDOW:])
         free = free[free > self._scans.first]
         bundle = self._bundle(free, np.setdiff1d(nearest[: 2 * _REGION], free))
-        for slack in (0.03, _SLACK_M):
-            self._heartbeat()
-            bundle.adjust(slack)
+        for _ in range(2):
+            bundle.adjust(_SLACK_M, heartbeat=self._heartbeat)
 
     def _bundle(self, free: Array, held: Array) -> Bundle:
         return Bundle(self._scans, self._poses.rows, free, held, self._calibration)
