@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 from cnmd.faults import Fault
 from cnmd.jobs.gather import gather
@@ -11,9 +12,9 @@ from cnmd.jobs.navigator import SURVEYED, Navigator
 from cnmd.jobs.orient import settle
 from cnmd.jobs.travel import Journey
 from cnmd.jobs.trial import check_profile
-from cnmd.learning.mapper import Mapper
 from cnmd.planning import revisits
 from cnmd.planning.frontiers import Frontiers, unvisited
+from cnmd.robot.protocol import Motion
 from cnmd.space import Vector
 
 DOOR_SLACK_M = 0.1  # a gap that looks this much too narrow may be a door seen from afar
@@ -29,44 +30,58 @@ def learn(
 ) -> Job:
     deadline = time.monotonic() + (seconds or math.inf)
     most, complete = min(steps or MOST_SCANS, MOST_SCANS), False
-    work, nav.exploring = _explore(nav), True
-    try:
+    start, early = nav.pose if nav.oriented else None, [nav.latest]
+    work, nav.exploring = _mapping(nav, start, early), True
+    with closing(work):
         while nav.scans < most and time.monotonic() < deadline:
             if area and nav.mapper and nav.map.floor.area >= area:
                 break
-            try:
-                plan = next(work)
-            except StopIteration:
+            if (plan := next(work, None)) is None:
                 complete = True
                 break
             yield plan
-    finally:
-        work.close()
-    if nav.mapper or not nav.mapped:
-        nav.progress["stage"] = "training"
-        _refine(nav, nav.mapper or nav.begin_mapping())
-    known = round(nav.map.floor.area, 1) if nav.mapped else 0.0
+            if not nav.wheels_trusted:
+                early.append(nav.latest)
+    if not nav.mapped:  # cut short while the wheels were on trial
+        nav.begin_mapping(None, early)
+    nav.progress["stage"] = "training"
+    _refine(nav)
+    known = round(nav.map.floor.area, 1)
     return {"steps": nav.scans, "complete": complete, "area": known, "pose": nav.pose_json()}
 
 
-def _refine(nav: Navigator, mapper: Mapper) -> None:
-    nav.belief.place(mapper.refine(), SURVEYED)
-    if nav.parts.codes:
-        nav.parts.codes.recall()
-    nav.unsaved += 1
+def _refine(nav: Navigator) -> None:
+    if nav.mapper:
+        nav.belief.place(nav.mapper.refine(), SURVEYED)
+        if nav.parts.codes:
+            nav.parts.codes.recall()
+        nav.unsaved += 1
+
+
+def _mapping(
+    nav: Navigator, start: Vector | None, early: list[tuple[Motion, Vector]]
+) -> Steps[None]:
+    """Explore, and whenever the robot is unsure of its place, orient before mapping on."""
+    yield from check_profile(nav)
+    if start is not None or not nav.mapped:
+        nav.begin_mapping(start, early)
+    with closing(_explore(nav)) as work:
+        while True:
+            if not nav.mapper:
+                yield from settle(nav)
+                nav.begin_mapping(nav.pose, [nav.latest])
+            if (plan := next(work, None)) is None:
+                return
+            yield plan
 
 
 def _explore(nav: Navigator) -> Steps[None]:
-    yield from check_profile(nav)
-    if nav.mapped:
-        yield from settle(nav)
-    mapper = nav.begin_mapping()
     journey, frontiers = Journey(nav, exploring=True), Frontiers(nav.body.radius)
     loops = revisits.Loops()
     yield from _cover(nav, journey, frontiers, loops)
 
     # With the poses settled the walls are sharper, and blocks may have been people.
-    _refine(nav, mapper)
+    _refine(nav)
     journey.unblock()
     journey.slack = DOOR_SLACK_M
     for _ in range(MOST_ROUNDS):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from cnmd.jobs.job import Job, Json, Wait
 from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.trial import watched
 from cnmd.robot.protocol import Motion, Robot
 
 
@@ -12,6 +13,7 @@ def run(
 ) -> Json:
     """Run a job to its end, and return its result."""
     navigator.begin_job()
+    job = watched(job, navigator)
     try:
         while True:
             scan = robot.scan()

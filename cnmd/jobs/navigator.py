@@ -1,7 +1,7 @@
 """Everything that the robot knows and believes, kept between jobs."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -14,11 +14,12 @@ from cnmd.learning import imported
 from cnmd.learning.lifelong import Lifelong
 from cnmd.learning.mapper import Mapper
 from cnmd.methods import Methods
+from cnmd.orienting.tracking import locate
 from cnmd.plan import FloorPlan
 from cnmd.planning import zones
-from cnmd.planning.goals import misses
 from cnmd.planning.ways import ZONE_MARGIN_M
 from cnmd.predictive import drawing
+from cnmd.robot import surprise
 from cnmd.robot.guard import Guard, free_run
 from cnmd.robot.profile import Profile
 from cnmd.robot.protocol import Motion, Scan
@@ -27,7 +28,7 @@ from cnmd.space import Array, Arrays, Move, Vector, compose
 
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
-CARRIED = 0.45  # the share of bearings that must change, between jobs, to suggest a new place
+STARTLING_SCORE = -2.0  # even on new ground, a scan fits the growing map better than this
 SOLID_SLACK_M = 0.02  # the map draws solids a little large
 PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
 
@@ -48,6 +49,10 @@ class Navigator:
         self.motion = STILL
         """What the robot has done since the last scan."""
         self.last_step, self.last_certain = STILL
+        self.startled = False
+        """Whether the last scan belies the last move."""
+        self.wheels_trusted = True
+        """False while they are on trial."""
         self.odometry = np.zeros(3)
         self.sensation: Vector | None = None
         self.scans = self.unsaved = 0
@@ -77,14 +82,18 @@ class Navigator:
         finally:
             self.adopt(own)
 
-    def begin_mapping(self) -> Mapper:
-        """From the present scan on, which is the origin if there is no map yet."""
-        assert self.sensation is not None
-        start = self.pose if self.mapped else None
+    def begin_mapping(self, start: Vector | None, scans: Sequence[tuple[Motion, Vector]]) -> None:
+        """From `start`, or the origin of a new map, through the scans taken since."""
         self.mapper = Mapper(self.map, start, self.methods.learning == "online")
-        self._believe(STILL.step, self.sensation, True)
-        self._teach(None, self.sensation)
-        return self.mapper
+        for index, ((step, certain), sensation) in enumerate(scans):
+            self._believe(step if index else STILL.step, sensation, certain or not index)
+            self._teach(step if index and certain else None, sensation)
+
+    @property
+    def latest(self) -> tuple[Motion, Vector]:
+        """The last scan, and the motion that led to it."""
+        assert self.sensation is not None
+        return Motion(self.last_step, self.last_certain), self.sensation
 
     @property
     def mapped(self) -> bool:
@@ -121,9 +130,18 @@ class Navigator:
 
     def orient(self, scan: Scan) -> None:
         """Take in a scan, and the motion that led to it."""
-        if self.scans == 0 and self._carried(scan.ranges):
-            self.forget()
-        (step, certain), self.motion = self.motion, STILL
+        (step, certain), self.motion, before = self.motion, STILL, self.sensation
+        self.startled = False
+        if before is not None and certain:
+            if step.any():
+                self.startled = self._startling(before, step, scan.ranges)
+            elif self.scans == 0 and surprise.changed(before, scan.ranges) > surprise.CARRIED:
+                self.forget()
+        if self.startled:
+            self.guard.forget()
+            if mapper := self.mapper:  # nothing is written while in doubt
+                self.mapper = None
+                self.belief.place(mapper.refine(), SURVEYED)
         self.last_step, self.last_certain = step, certain
         self.odometry = compose(self.odometry, step)
         self.sensation, self.scans = scan.ranges, self.scans + 1
@@ -167,12 +185,16 @@ class Navigator:
         for pupil in self.parts.pupils:
             pupil.teach()
 
-    def _carried(self, sensation: Vector) -> bool:
-        if self.sensation is None or not self.motion.certain or self.motion.step.any():
+    def _startling(self, before: Vector, step: Vector, sensation: Vector) -> bool:
+        if surprise.unmoved(before, step, sensation, self.sonar):
+            return True
+        if not surprise.elsewhere(before, step, sensation, self.sonar):
             return False
-        heard = np.isfinite(self.sensation) | np.isfinite(sensation)
-        changed = np.abs(misses(self.sensation, sensation, self.sonar)) > 1
-        return bool(changed.sum() > max(2, CARRIED * heard.sum()))
+        if not self.oriented or self.parts.codes:
+            return True
+        # A crowd changes a scan as much, but leaves most of what the map expects.
+        guess = self.map.topology.predict(self.pose, SURVEYED, step)
+        return locate(self.map.field, *guess, sensation).score < STARTLING_SCORE
 
     def reach(self, turns: Vector, backwards: bool = False, solids: bool = True) -> Vector:
         """As the guard's, but also short of keep-out zones and of solids that sonar may miss."""

@@ -1,11 +1,12 @@
-"""A few small moves before `learn`, since a wrong sign or unit would yield a wrong map."""
+"""Small moves that test, against the sonar, whether the robot does what it is sent."""
 
 import math
+from contextlib import closing
 
 import numpy as np
 
 from cnmd.faults import Fault
-from cnmd.jobs.job import Steps
+from cnmd.jobs.job import Job, Json, Steps
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
 from cnmd.planning import steering
@@ -18,10 +19,53 @@ DRIVE_GAINS = np.r_[np.linspace(-3, 4, 141), np.geomspace(4.1, 45, 80)]
 TOLERATED = 0.35  # wheels are off by less, and any wrong unit by more
 TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
 DRIVE_EVIDENCE = 2.5  # the number of beams
+WHEEL_TURN, WHEEL_EVIDENCE = math.radians(45), 0.04
 _REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
 
 
+def watched(job: Job, nav: Navigator) -> Job:
+    """The job, but with the wheels checked whenever a scan belies a move."""
+    with closing(job):
+        while True:
+            try:
+                plan = next(job)
+            except StopIteration as end:
+                result: Json = end.value
+                return result
+            yield plan
+            if nav.startled and nav.wheels_trusted:
+                yield from _check_wheels(nav)
+
+
+def _check_wheels(nav: Navigator) -> Steps[None]:
+    """Turn a little, and back. On one wheel a robot turns half as far, and on none not at all."""
+    yield from warm_guard(nav)
+    trials = []
+    for turn in (WHEEL_TURN, -WHEEL_TURN):
+        trials.append((yield from _try(nav, Move(turn))))
+    turned = [trial for trial in trials if trial.move.turn]
+    if not turned:
+        raise Fault("cramped", "The robot is not where it drove, and too near something to turn.")
+    costs = np.mean([gains.mismatch(t, np.array([1, 0.5, 0]), nav.sonar) for t in turned], axis=0)
+    if costs[0] - costs.min() > WHEEL_EVIDENCE:
+        nav.forget()
+        raise Fault(
+            "wheel_stalled",
+            "By its sonar the robot does not move as it is sent. Look for a stalled or caught "
+            "wheel, or check the profile with `cnmctl calibrate`.",
+        )
+
+
 def check_profile(nav: Navigator) -> Steps[None]:
+    """Before `learn`, since a wrong sign or unit would yield a wrong map."""
+    nav.wheels_trusted = False
+    try:
+        yield from _check_profile(nav)
+    finally:
+        nav.wheels_trusted = True
+
+
+def _check_profile(nav: Navigator) -> Steps[None]:
     yield from warm_guard(nav)
     for _ in range(8):
         if nav.guard.tight:

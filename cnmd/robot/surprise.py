@@ -1,0 +1,46 @@
+"""Whether two scans bear out the move between them, judged with no map."""
+
+import math
+
+import numpy as np
+
+from cnmd.robot import gains
+from cnmd.sonar import Sonar
+from cnmd.space import Move, Vector
+
+# Shares of the echoes that the scan before does not explain. An ordinary move leaves 0.4.
+ELSEWHERE = 0.76
+UNMOVED, UNMOVED_LEAD = 0.15, 0.25
+FEWEST_ECHOES = 8
+CARRIED = 0.45  # between jobs, the share of bearings that must change to suggest a new place
+
+
+def _unexplained(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> float:
+    ahead = step[0] * math.cos(step[2]) + step[1] * math.sin(step[2])
+    trial = gains.Trial(before, Move(float(step[2]), float(ahead)), after)
+    return float(gains.mismatch(trial, np.ones(1), sonar)[0])
+
+
+def _telling(before: Vector, after: Vector) -> bool:
+    return min(np.isfinite(before).sum(), np.isfinite(after).sum()) >= FEWEST_ECHOES
+
+
+def elsewhere(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
+    """The robot is not where the step leads: it was carried, or a wheel did not turn."""
+    return _telling(before, after) and _unexplained(before, step, after, sonar) > ELSEWHERE
+
+
+def unmoved(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
+    """The robot is where it was, though the step should have changed what it senses."""
+    if not _telling(before, after) or changed(before, after) > UNMOVED:
+        return False
+    still = _unexplained(before, np.zeros(3), after, sonar)
+    return _unexplained(before, step, after, sonar) > still + UNMOVED_LEAD
+
+
+def changed(before: Vector, after: Vector) -> float:
+    """Of the bearings with an echo in either scan, the share that differ."""
+    heard = (np.isfinite(before) | np.isfinite(after)) & ~np.isnan(before + after)
+    near, far = np.minimum(before, after)[heard], np.maximum(before, after)[heard]
+    differing = far - near > gains.RANGE_SLACK_M + gains.RANGE_SLACK_SHARE * near
+    return float(differing.sum() / max(heard.sum(), 5))
