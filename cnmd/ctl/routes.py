@@ -7,7 +7,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.saving import check_writable, save_text
-from cnmd.ctl.session import connect, say, warn
+from cnmd.ctl.session import connect, say
 from cnmd.ctl.words import table
 
 app = typer.Typer(help="Teach and keep routes.\n\nExample: cnmctl route record to-the-printer")
@@ -28,8 +28,6 @@ def record(
     """
     with connect() as client:
         result = client.call("route.record", name=name, states=states)
-    if result["dropped"]:
-        warn(f"The unfinished recording of {result['dropped']} is dropped.")
     say(f"Recording {name}. Move the robot, then run `cnmctl route finish`.")
     return result
 
@@ -47,6 +45,18 @@ def finish(
         result = client.call("route.finish")
     say(f"Stored {result['name']}: {result['sensations']} sensations.")
     return save_text(save, result)
+
+
+@app.command()
+def cancel() -> Json:
+    """End the recording and store nothing.
+
+    Example: cnmctl route cancel
+    """
+    with connect() as client:
+        result = client.call("route.cancel")
+    say(f"Dropped the recording of {result['name']}.")
+    return result
 
 
 @app.command("list")

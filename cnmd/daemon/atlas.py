@@ -84,7 +84,9 @@ class Atlas:
 
     def _refuse_while_recording(self) -> None:
         if self._memory.navigator.snapshot()["recording"]:
-            raise BadInput("A route is being recorded. Run `cnmctl route finish` first.")
+            raise BadInput(
+                "A route is being recorded. Run `cnmctl route finish` or `cancel` first."
+            )
 
     def _current(self) -> Json:
         return {"name": self._store.map_name, "map": self._memory.navigator.snapshot()["map"]}

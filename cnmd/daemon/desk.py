@@ -42,6 +42,7 @@ class Desk:
             "place.delete": library.delete_place,
             "route.record": library.record,
             "route.finish": library.finish,
+            "route.cancel": library.cancel,
             "route.list": library.list_routes,
             "route.get": library.get_route,
             "route.import": library.import_route,

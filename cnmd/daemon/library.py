@@ -31,8 +31,8 @@ class Library:
         return parse_route(text or "", self._sonar, source)
 
     def place(self, name: str) -> Route:
-        """The sensation alone: the pose stored with it is only for drawing."""
-        return replace(self._stored_place(name), states=None, map_id=None)
+        """Its sensation, and the pose that it was saved at, which counts only in that map."""
+        return parse_route(self._places.load(name), self._sonar, f"The place {name!r}")
 
     def here(self) -> Route:
         sensation = self._memory.navigator.sensation
@@ -43,16 +43,20 @@ class Library:
         return format_route(route, self._sonar)
 
     def record(self, name: str, states: bool) -> Json:
-        name, dropped = check_name(name), self._bulletin.status.get("recording")
+        name = check_name(name)
         self._memory.navigator.begin_route(name, states)
         self._unstored = None
-        return {"name": name, "sensations": 0, "states": states, "dropped": dropped}
+        return {"name": name, "sensations": 0, "states": states}
 
     def finish(self) -> Json:
         route = self._unstored = self._unstored or self._memory.navigator.finish_route()
         stored = self._store(route.name or "route", self.text(route), route)
         self._unstored = None
         return stored
+
+    def cancel(self) -> Json:
+        unstored, self._unstored = self._unstored, None
+        return {"name": unstored.name if unstored else self._memory.navigator.cancel_route()}
 
     def import_route(self, text: str, source: str, name: str | None) -> Json:
         route = self.route(None, text, source)
@@ -109,12 +113,9 @@ class Library:
                 return None
         return self._lengths[name]
 
-    def _stored_place(self, name: str) -> Route:
-        return parse_route(self._places.load(name), self._sonar, f"The place {name!r}")
-
     def _hint(self, name: str) -> Json | None:
         try:
-            place = self._stored_place(name)
+            place = self.place(name)
         except Fault:
             return None
         current = self._bulletin.status.get("map")

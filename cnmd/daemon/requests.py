@@ -129,6 +129,7 @@ METHODS = {
     "place.delete": Method(When.BETWEEN_STEPS, Named),
     "route.record": Method(When.BETWEEN_STEPS, Record),
     "route.finish": Method(When.BETWEEN_STEPS),
+    "route.cancel": Method(When.BETWEEN_STEPS),
     "route.list": Method(When.BETWEEN_STEPS),
     "route.get": Method(When.BETWEEN_STEPS, Named),
     "route.import": Method(When.BETWEEN_STEPS, RouteText),

@@ -7,46 +7,71 @@ import numpy as np
 from cnmd.faults import Fault
 from cnmd.jobs.job import Steps
 from cnmd.jobs.navigator import Navigator
-from cnmd.jobs.travel import Journey
-from cnmd.planning import homing, ways
-from cnmd.planning.goals import Place, is_partial
-from cnmd.planning.homing import ACCEPTABLE, CERTAIN, CHECK_SCANS
+from cnmd.jobs.travel import OBSTACLES, Journey
+from cnmd.planning import homing, ways, zones
+from cnmd.planning.goals import Place, handiest, is_partial
+from cnmd.planning.homing import CHECK_SCANS, EXACT, Comparison
 from cnmd.space import Move, Vector, compose, wrap
 
 APPROACH_M = 0.3
 DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.5)
 DOCKING_MOVES = 7
 HOMING_ROUNDS = 3
+DOUBTFUL_SCANS = 6  # when the first few disagree; a passer-by has time to leave
+HOPELESS = 0.55  # with more of the bearings differing, no small correction will help
+
 MOST_PLACES = 5
 RIVAL_FIT = 0.3  # places that fit this much worse than the best are not tried
+CLOSE_FIT = 0.15  # nor these, once a place has passed or the best is out of reach
+FIT_WORTH = 0.2  # a whole unit of fit is worth this share of the bearings
+GOOD_FIT, GOOD_FIT_EXCUSES = 0.85, 0.06  # a look-alike that the map lacks seldom fits so well
+CHANGED = 0.42  # the share that moved furniture may account for, where the place is beyond doubt
 
 
 def dock(nav: Navigator, journey: Journey, pose: Vector, face: bool = True) -> Steps[bool]:
     """Get onto `pose` as exactly as the map allows, and return whether that worked."""
+    if zone := zones.containing(nav.zones, pose):
+        raise Fault("keep_out", f"The goal is inside the keep-out zone {zone!r}.")
     yield from journey.go(pose, APPROACH_M)
     for attempt in range(DOCKING_MOVES):
-        if not nav.oriented:
+        if not nav.oriented or math.dist(nav.pose[:2], pose[:2]) > 2 * APPROACH_M:
             yield from journey.go(pose, APPROACH_M)
         gap, turn = math.dist(nav.pose[:2], pose[:2]), wrap(pose[2] - nav.pose[2])
-        move = journey.toward(pose, may_reverse=True)
-        room = nav.reach(np.array([move.turn]), move.forward < 0)[0]
         # Each correction brings errors of its own, so the standard eases.
-        if gap > DOCKED_M * (1 + attempt / 3) and attempt < DOCKING_MOVES - 2 and room > 0.015:
-            yield move._replace(forward=math.copysign(min(abs(move.forward), room), move.forward))
+        off = gap > DOCKED_M * (1 + attempt / 3) and attempt < DOCKING_MOVES - 2
+        if off and (move := _nearer(nav, journey, pose)):
+            yield move
+        elif gap > 3 * DOCKED_M and attempt < 3:
+            yield journey.pause()  # perhaps a ghost or a passer-by is in the way
         elif face and abs(turn) > DOCKED_RAD:
-            yield Move(
-                float(wrap(nav.parts.inverse.step(nav.pose, np.r_[nav.pose[:2], pose[2]])[2]))
-            )
-        elif gap > 3 * DOCKED_M and attempt < 2:
-            yield Move()  # perhaps a ghost is in the way
+            facing = np.r_[nav.pose[:2], pose[2]]
+            yield Move(float(nav.parts.inverse.step(nav.pose, facing)[2].clip(-math.pi, math.pi)))
         else:
             break
-    facing = not face or abs(wrap(pose[2] - nav.pose[2])) < 5 * DOCKED_RAD
-    return nav.oriented and facing and math.dist(nav.pose[:2], pose[:2]) < 5 * DOCKED_M
+    turned = not face or abs(wrap(pose[2] - nav.pose[2])) < 5 * DOCKED_RAD
+    return nav.oriented and turned and math.dist(nav.pose[:2], pose[:2]) < 5 * DOCKED_M
 
 
-def visit(nav: Navigator, journey: Journey, goal: Vector, pose: Vector) -> Steps[homing.Comparison]:
+def _nearer(nav: Navigator, journey: Journey, pose: Vector) -> Move | None:
+    """The safe move that ends nearest to `pose`. Beside a wall, that is not straight at it."""
+    direct = journey.toward(pose, may_reverse=True)
+    if not direct.forward:
+        return direct
+    gap, swerves = abs(direct.forward), np.radians([0, *range(-60, 61, 10)])
+    turns = (direct.turn + swerves).clip(-math.pi, math.pi)
+    room = nav.reach(turns, direct.forward < 0)
+    runs = np.minimum(room, gap * np.cos(swerves)).clip(0)
+    left = np.abs(gap - runs * np.exp(1j * swerves)) + 0.005 * (swerves != 0)
+    best = int(left.argmin())
+    if left[best] > gap - DOCKED_M / 2:
+        return None
+    return Move(float(turns[best]), math.copysign(runs[best], direct.forward))
+
+
+def visit(nav: Navigator, journey: Journey, goal: Vector, pose: Vector) -> Steps[Comparison]:
     """Dock at `pose`, then steer on the sensation itself for as long as that helps."""
+    partial = is_partial(goal)
+    enough = 0.0 if partial else EXACT
     for rounds_left in range(HOMING_ROUNDS - 1, -1, -1):
         docked = yield from dock(nav, journey, pose)
         scans = [nav.sensation]
@@ -54,57 +79,91 @@ def visit(nav: Navigator, journey: Journey, goal: Vector, pose: Vector) -> Steps
             yield Move()
             scans.append(nav.sensation)
         comparison = homing.compare(goal, np.array(scans), nav.sonar)
-        near = np.hypot(*comparison.offset) < DOCKED_M * (1 if comparison.differing else 1.5)
-        if not nav.oriented or not (docked or comparison.differing <= CERTAIN):
-            comparison = comparison._replace(differing=max(comparison.differing, 0.5))
-        if (near and docked) or not rounds_left or comparison.differing > 0.6 + is_partial(goal):
-            break
-        if docked:
-            pose = np.r_[compose(nav.pose, np.r_[comparison.offset, 0])[:2], pose[2]]
-    return comparison
+        settled = docked and np.hypot(*comparison.offset) < DOCKED_M * 1.2
+        settled &= abs(comparison.turn) < 1.5 * DOCKED_RAD
+        while comparison.differing > enough and (settled or not rounds_left):
+            if len(scans) == DOUBTFUL_SCANS:
+                break
+            yield journey.pause()
+            scans.append(nav.sensation)
+            comparison = homing.compare(goal, np.array(scans), nav.sonar)
+
+        there = nav.oriented and math.dist(nav.pose[:2], pose[:2]) < APPROACH_M
+        if there and comparison.differing <= enough and (settled or not rounds_left):
+            return comparison
+        if there and docked:
+            if settled or not rounds_left or comparison.differing > HOPELESS + partial:
+                return comparison
+            pose = compose(nav.pose, np.r_[comparison.offset, comparison.turn])
+    raise out_of_reach(nav, pose)
 
 
-def arrive(nav: Navigator, journey: Journey, goal: Vector, places: list[Place]) -> Steps[float]:
-    """Try `places` until one senses like `goal`, and return the mismatch there."""
-    partial = is_partial(goal)
-    places = [place for place in places if place.fit > places[0].fit - RIVAL_FIT]
-    if partial:  # any place that fits will do, so near ones come first
-        costs = ways.Flood(nav.map.floor, journey.prices(), nav.pose)
-        places.sort(key=lambda place: float(costs.at(place.pose)) - 40 * place.fit)
-    tried: list[tuple[homing.Comparison, Vector]] = []
+def out_of_reach(nav: Navigator, pose: Vector) -> Fault:
+    if not nav.oriented:
+        return Fault("lost", "The robot lost its place at the goal. Try again.")
+    gap = math.dist(nav.pose[:2], pose[:2])
+    turn = abs(math.degrees(wrap(pose[2] - nav.pose[2])))
+    return Fault(
+        "blocked",
+        f"The robot stopped {gap:.2f} m and {turn:.0f} degrees from the goal, since something, or "
+        "a keep-out zone, is too near it. Clear it, or choose a goal with more room.",
+    )
+
+
+def arrive(
+    nav: Navigator, journey: Journey, goal: Vector, places: list[Place], known: bool = False
+) -> Steps[float]:
+    """Try `places` until one senses like `goal`, and return the mismatch there.
+
+    The first is `known` if more than its sensation vouches for it, such as the route to it.
+    """
+    partial, top = is_partial(goal), max(place.fit for place in places)
+    places = [place for place in places if place.fit > top - RIVAL_FIT]
+    known |= len(places) == 1 and top > 1
+    if partial:
+        places = handiest(places, ways.Flood(nav.map.floor, journey.prices(), nav.pose))
+
+    def passes(comparison: Comparison, place: Place) -> bool:
+        excused = comparison.chance + GOOD_FIT_EXCUSES * (place.fit > GOOD_FIT)
+        return not partial and comparison.differing <= (CHANGED if known else min(excused, CHANGED))
+
+    tried: list[tuple[Comparison, Place]] = []
     obstacle: Fault | None = None
+    standing = None
     for place in places[: MOST_PLACES * (1 + partial)]:
+        answered = obstacle or any(passes(*each) for each in tried)
+        if answered and not partial and place.fit < top - CLOSE_FIT:
+            break
+        standing = None
         try:
             if place.trail is not None:
                 yield from journey.follow(place.trail)
             comparison = yield from visit(nav, journey, goal, place.pose)
         except Fault as fault:
-            if fault.kind not in ("no_way", "blocked"):
+            if fault.kind not in OBSTACLES:
                 raise
-            obstacle = obstacle or fault
-            if not partial and place is places[0] and not _has_twin(places):
-                raise
+            if not any(passes(*each) for each in tried):
+                obstacle = obstacle or fault
             continue
-        if comparison.differing <= (0 if partial else CERTAIN):
+        if comparison.differing <= (0 if partial else EXACT):
             return comparison.mismatch
-        tried.append((comparison, place.pose))
+        tried.append((comparison, place))
+        standing = place
 
-    # None is beyond doubt. The likeliest place will do if no other sensed more like the goal.
-    if tried and not partial and not obstacle:
-        first, pose = tried[0]
-        if first.differing <= min(ACCEPTABLE, min(other.differing for other, _ in tried) + 0.05):
-            comparison = (yield from visit(nav, journey, goal, pose)) if len(tried) > 1 else first
-            if comparison.differing <= ACCEPTABLE:
-                return comparison.mismatch
+    # None is beyond doubt. The likeliest will do, unless the goal may be the place out of reach.
     if obstacle:
         raise obstacle
+    if passed := [each for each in tried if passes(*each)]:
+        comparison, place = min(passed, key=lambda e: e[0].differing - FIT_WORTH * e[1].fit)
+        if place is not standing:
+            chance = comparison.chance
+            comparison = yield from visit(nav, journey, goal, place.pose)
+            comparison = comparison._replace(chance=max(chance, comparison.chance))
+        if passes(comparison, place):
+            return comparison.mismatch
     closest = min(comparison.differing for comparison, _ in tried)
     raise Fault(
         "not_found",
         f"The robot went to {len(tried)} likely place(s), and even at the best {closest:.0%} of "
         "the bearings differed from the goal. The place may have changed: sense it again.",
     )
-
-
-def _has_twin(places: list[Place]) -> bool:
-    return any(place.fit > places[0].fit - 0.05 for place in places[1:])

@@ -4,25 +4,28 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs import replay
-from cnmd.jobs.arrive import arrive, dock
+from cnmd.jobs.arrive import arrive, dock, out_of_reach
 from cnmd.jobs.empirical import Errand
 from cnmd.jobs.job import Job, Json, Steps, pose_json
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.orient import require_map
+from cnmd.jobs.repeat import Repeat
 from cnmd.jobs.travel import Journey
 from cnmd.jobs.wiring import wire
-from cnmd.planning import nearest, sequence, ways
-from cnmd.planning.goals import Place, is_partial
+from cnmd.planning import goals, ways
+from cnmd.planning.itinerary import Itinerary
+from cnmd.predictive import panorama
 from cnmd.route import Route
-from cnmd.space import LONGEST_MOVE_M, Vector
+from cnmd.space import Array
 
-PASSED_M = 0.12
-LANDMARK_M = 0.9  # a sensation this far from both its neighbours is a stop, not a way point
+POSE_ATTEMPTS = 2
+SHOWN_PLACES = 10
 
 
 def goto_sensation(
@@ -30,139 +33,109 @@ def goto_sensation(
 ) -> Job:
     if nav.parts.codes:
         return (yield from Errand(nav).goto(route, reverse, laps, resume))
-    with _some_map(nav, route):
-        poses = _poses(nav, route)
+    with _some_map(nav, route, reverse) as itinerary:
+        order = itinerary.order(reverse)
         if nav.methods.planning == "search":  # refuse before moving
-            for index in np.flatnonzero(np.isnan(poses[:, 0]) & _stops(route, poses)):
-                _places(nav, route, int(index))
-        journey = Journey(nav)
-        yield from journey.settle()
-        order = np.arange(len(poses))[:: -1 if reverse else 1]
-        gaps = np.nan_to_num(np.hypot(*(poses[order, :2] - nav.pose[:2]).T), nan=np.inf)
-        start, mismatch = int(gaps.argmin()) if resume else 0, 0.0
+            for index in order[itinerary.stops[order] | (order == order[-1])]:
+                itinerary.places(int(index), None)
+        yield from Journey(nav).settle()
+        start = itinerary.nearest(order, nav.pose) if resume else 0
+        result: Json = {}
         for lap in itertools.count() if laps == 0 else range(laps):
-            mismatch = yield from _lap(nav, journey, route, poses, order[start:], lap)
-            journey, start = Journey(nav), 0
+            result = yield from _lap(nav, itinerary, order[start:], lap)
+            start = 0
             _consolidate(nav)
-        return {"arrived": True, "pose": nav.pose_json(), "mismatch": round(mismatch, 4)}
+        return {"arrived": True, "pose": nav.pose_json()} | result
 
 
 def goto_pose(nav: Navigator, x: float, y: float, heading: float | None = None) -> Job:
     nav.require_coordinates("Going to a pose")
     require_map(nav)
     journey, pose = Journey(nav), np.array([x, y, heading or 0.0])
-    if not (yield from dock(nav, journey, pose, face=heading is not None)):
-        gap = math.dist(nav.pose[:2], pose[:2]) if nav.oriented else math.nan
-        raise Fault("blocked", f"The robot could come no nearer than {gap:.2f} m to that pose.")
-    _consolidate(nav)
-    return {"arrived": True, "pose": nav.pose_json()}
+    for _ in range(POSE_ATTEMPTS):
+        if (yield from dock(nav, journey, pose, face=heading is not None)):
+            _consolidate(nav)
+            return {"arrived": True, "pose": nav.pose_json()}
+    raise out_of_reach(nav, pose if heading is not None else np.r_[x, y, nav.pose[2]])
 
 
 def preview(nav: Navigator, route: Route) -> Json:
     """The places that have the route's last sensation, and the way that would be taken."""
     nav.require_coordinates("A dry run")
     require_map(nav)
-    poses = _poses(nav, route)
-    places = _places(nav, route, len(poses) - 1, poses[-1])[:10]
-    poses[-1] = places[0].pose
-    path = poses[~np.isnan(poses[:, 0]), :2]
-    flood = None
-    if nav.oriented:
-        flood = ways.toward(nav.map.floor, Journey(nav).prices(), path[0], nav.pose)
-        path = np.r_[flood.path(nav.pose), path[1:]] if flood else path[:0]
+    itinerary, floor = _itinerary(nav, route), nav.map.floor
+    here = nav.pose if nav.oriented else None
+    price = None if here is None else Journey(nav).prices()
+    path, reachable = [] if here is None else [here[:2]], True
+    order = itinerary.order()
+    for index in order:
+        point = itinerary.poses[index]
+        if itinerary.stops[index] or index == order[-1]:
+            places = itinerary.places(int(index), here)
+            if goals.is_partial(route.sensations[index]) and price is not None:
+                places = goals.handiest(places, ways.Flood(floor, price, path[-1]))
+            point = places[0].pose
+        if price is None or (len(path) > 1 and not itinerary.stops[index]):
+            path.append(point[:2])
+        elif flood := ways.toward(floor, price, point, path[-1]):
+            path.extend(flood.path(path[-1])[1:])
+        else:
+            reachable = False
+        nav.heartbeat()
     return {
-        "places": [pose_json(place.pose) | {"fit": round(place.fit, 2)} for place in places],
-        "path": path.round(2).tolist(),
-        "length": round(ways.length(path), 2) if flood else None,
-        "reachable": flood is not None if nav.oriented else None,
+        "places": [pose_json(p.pose) | {"fit": round(p.fit, 2)} for p in places[:SHOWN_PLACES]],
+        "path": np.round(path, 2).tolist() if reachable else [],
+        "length": round(ways.length(np.array(path)), 2) if reachable and nav.oriented else None,
+        "reachable": reachable if nav.oriented else None,
     }
 
 
+def _itinerary(nav: Navigator, route: Route) -> Itinerary:
+    return Itinerary(nav.map, route, nav.parts.planner, nav.parts.plan)
+
+
 @contextmanager
-def _some_map(nav: Navigator, route: Route) -> Iterator[None]:
+def _some_map(nav: Navigator, route: Route, reverse: bool) -> Iterator[Itinerary]:
     """With no map, a recorded route is its own, for as long as the errand lasts."""
-    if nav.mapped or route.steps is None or len(route.steps) < 3:
+    if nav.mapped or route.steps is None or len(route.steps) < 2:
         require_map(nav)
-        yield
+        yield _itinerary(nav, route)
         return
     borrowed = wire(nav.profile, nav.methods, None, nav.heartbeat)
-    replay.learn_steps(borrowed.map, route.steps, route.sensations)
-    with nav.borrowing(borrowed):
-        yield
-
-
-def _poses(nav: Navigator, route: Route) -> Vector:
-    """Where each sensation is; nan for one that is looked for when its turn comes."""
-    if route.states is not None and len(route.states) > 1:
-        if route.map_id != nav.map.id:
-            raise Fault(
-                "other_map",
-                "This route of states was recorded on another map. Choose that map, or record "
-                "the route as sensations, which outlive their map.",
-            )
-        return route.states.copy()
-    if len(route.sensations) == 1 or any(map(is_partial, route.sensations)):
-        return np.full((len(route.sensations), 3), np.nan)
-    if nav.parts.plan:
-        return nearest.along(nav.parts.plan, nav.map, route)
-    return sequence.match(nav.map, route)
-
-
-def _stops(route: Route, poses: Vector) -> Vector:
-    """Which sensations are checked by sensing. The others are only passed."""
-    if np.isnan(poses).all():
-        return np.ones(len(poses), bool)
-    apart = np.r_[True, np.hypot(*np.diff(poses[:, :2], axis=0).T) > LANDMARK_M, True]
-    return apart[:-1] & apart[1:]
-
-
-def _places(nav: Navigator, route: Route, index: int, known: Vector | None = None) -> list[Place]:
-    if known is not None and not np.isnan(known[0]):
-        return [Place(known, 1.0)]
-    places = nav.parts.planner(nav.map, nav.pose if nav.oriented else None, route.sensations[index])
+    chart = borrowed.map
+    replay.learn_steps(chart, route.steps, route.sensations)
+    poses = chart.samples.poses
+    assert nav.sensation is not None
+    start = poses[[-1 if reverse else 0]]
+    places = goals.search(chart, None, nav.sensation, start)
+    places = places or goals.search(chart, None, nav.sensation, poses)
     if not places:
-        raise sequence.nowhere(route, index)
-    return places
+        raise Fault(
+            "no_map",
+            "There is no map, and the robot is not on this route. Carry it to the route's start, "
+            "or run `cnmctl learn`.",
+        )
+    # Along a bare corridor the sensation says little, and the start is the best guess.
+    here = max(places, key=lambda place: place.fit - math.dist(place.pose[:2], start[0, :2]) / 2)
+    with nav.borrowing(borrowed):
+        nav.belief.place(here.pose, panorama.COVARIANCE / 4)
+        itinerary = _itinerary(nav, replace(route, states=poses, map_id=chart.id))
+        itinerary.known[:] = False  # one pass is too thin a map to vouch for a place
+        yield itinerary
 
 
-def _lap(
-    nav: Navigator, journey: Journey, route: Route, poses: Vector, order: Vector, lap: int
-) -> Steps[float]:
-    stops, mismatch, intended = _stops(route, poses), 0.0, None
+def _lap(nav: Navigator, itinerary: Itinerary, order: Array, lap: int) -> Steps[Json]:
+    repeat, poses, mismatch, skipped = Repeat(nav), itinerary.poses, 0.0, 0
     for count, index in enumerate(order):
         nav.progress = {"fraction": count / len(order)} | ({"lap": lap + 1} if lap else {})
-        if stops[index] or index == order[-1]:
-            yield from journey.settle()
-            places = _places(nav, route, index, poses[index])
-            mismatch = yield from arrive(nav, journey, route.sensations[index], places)
-            intended = None
-        elif not np.isnan(poses[index, 0]):
-            intended = yield from _pass(nav, journey, poses[index], intended)
-    return mismatch
-
-
-def _pass(
-    nav: Navigator, journey: Journey, pose: Vector, intended: Vector | None
-) -> Steps[Vector | None]:
-    """Pass one way point, recovering from misses as the method says. Return the state meant."""
-    recovery = nav.methods.recovery
-    yield from journey.settle()
-    state = intended if recovery == "ignore" and intended is not None else nav.pose
-    gap = math.dist(state[:2], pose[:2])
-    if gap < PASSED_M / 2:
-        return state
-    move = journey.toward(pose, state)
-    room = nav.reach(np.array([move.turn]), move.forward < 0)[0]
-    if gap < LANDMARK_M and room >= min(gap, LONGEST_MOVE_M) - PASSED_M / 2:
-        yield move._replace(forward=math.copysign(min(abs(move.forward), room), move.forward))
-        if recovery != "retry":
-            return nav.map.topology.move(state, nav.last_step)
-    try:
-        yield from journey.go(pose, PASSED_M)
-    except Fault as fault:  # a later point may still be open
-        if fault.kind not in ("no_way", "blocked"):
-            raise
-    return None
+        if itinerary.stops[index] or index == order[-1]:
+            yield from repeat.journey.settle()
+            goal, places = itinerary.route.sensations[index], itinerary.places(index, nav.pose)
+            mismatch = yield from arrive(nav, repeat.journey, goal, places, itinerary.known[index])
+            repeat = Repeat(nav)
+        else:
+            skipped += not (yield from repeat.pass_by(poses[index], poses[order[count + 1]]))
+    return {"mismatch": round(mismatch, 4), "skipped": skipped}
 
 
 def _consolidate(nav: Navigator) -> None:

@@ -28,7 +28,7 @@ from cnmd.space import Array, Arrays, Move, Vector, compose
 
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
-STARTLING_SCORE = -2.0  # even on new ground, a scan fits the growing map better than this
+STARTLING_SCORE = -9.0  # even on new ground, a scan fits the growing map better than this
 SOLID_SLACK_M = 0.02  # the map draws solids a little large
 PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
 
@@ -137,6 +137,8 @@ class Navigator:
                 self.startled = self._startling(before, step, scan.ranges)
             elif self.scans == 0 and surprise.changed(before, scan.ranges) > surprise.CARRIED:
                 self.forget()
+                if self._teaching:
+                    self._teaching.lift()
         if self.startled:
             self.guard.forget()
             if mapper := self.mapper:  # nothing is written while in doubt
@@ -249,6 +251,11 @@ class Navigator:
             )
 
     def begin_route(self, name: str, states: bool) -> None:
+        if self._teaching:
+            raise BadInput(
+                f"The route {self._teaching.name!r} is being recorded. "
+                "Run `cnmctl route finish` or `cnmctl route cancel` first."
+            )
         if states:
             self.require_coordinates("A route of states")
         if states and not self.mapped:
@@ -256,11 +263,19 @@ class Navigator:
         self._teaching = Teaching(name, states)
 
     def finish_route(self) -> Route:
-        if self._teaching is None:
-            raise Fault("not_recording", "No route is being recorded. Use `route record NAME`.")
-        route = self._teaching.route(self.map)
+        route = self._recording().route(self.map)
         self._teaching = None
         return route
+
+    def cancel_route(self) -> str:
+        """Drop the recording, and return its name."""
+        name, self._teaching = self._recording().name, None
+        return name
+
+    def _recording(self) -> Teaching:
+        if self._teaching is None:
+            raise Fault("not_recording", "No route is being recorded. Use `route record NAME`.")
+        return self._teaching
 
     def import_plan(self, plan: FloorPlan) -> None:
         self.require_coordinates("A floor plan")
@@ -287,7 +302,7 @@ class Navigator:
             spread = round(math.sqrt(np.average(gaps, weights=weights)), 3)
         about = {"id": chart.id, "scans": len(chart.samples), "revision": chart.revision}
         return {
-            "oriented": (self.parts.codes or self).belief.oriented,
+            "oriented": bool((self.parts.codes or self).belief.oriented),
             "pose": self.pose_json(),
             "n": round((self.parts.codes or self).belief.n, 2) if self.mapped else None,
             "spread": spread,

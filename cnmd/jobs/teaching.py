@@ -15,10 +15,18 @@ class Teaching:
     def __init__(self, name: str, states: bool) -> None:
         self.name, self._states = name, states
         self._stops: list[tuple[Vector, Vector, Vector | None]] = []
+        self._lifted = False
+
+    def lift(self) -> None:
+        """The robot has been carried, so the next scan is of another place."""
+        self._lifted = True
 
     def add(self, odometry: Vector, sensation: Vector, pose: Vector | None) -> None:
-        if self._stops and np.allclose(self._stops[-1][0], odometry, rtol=0, atol=1e-6):
+        """A scan from the same spot replaces the last."""
+        still = self._stops and np.allclose(self._stops[-1][0], odometry, rtol=0, atol=1e-6)
+        if still and not self._lifted:
             self._stops.pop()
+        self._lifted = False
         if len(self._stops) == MOST_SENSATIONS:
             raise Fault("route_full", f"A route holds {MOST_SENSATIONS} sensations. Finish it.")
         self._stops.append((odometry, sensation, pose))

@@ -14,6 +14,7 @@ from cnmd.jobs.orient import settle
 from cnmd.planning import steering, ways, zones
 from cnmd.space import Array, Move, Vector, between, compose, wrap
 
+OBSTACLES = ("no_way", "blocked", "keep_out")  # faults that leave other goals worth a try
 PAUSE_S = 2.0
 PATIENCE_SCANS = 5  # waited for a person to move, before going round
 LAST_PATIENCE_SCANS = 20  # waited, once, when there is no way round
@@ -49,6 +50,13 @@ class Journey:
         """Forget what blocked the way, and return whether anything did."""
         blocked, self._blocks = bool(self._blocks), []
         return blocked
+
+    def bars(self, point: Vector) -> bool:
+        """Whether a keep-out zone, or something met on this errand, leaves no room at `point`."""
+        nav = self._nav
+        gaps = np.hypot(*(np.concatenate([nav.fence, *self._blocks]) - point[:2]).T)
+        near = (gaps < nav.body.radius + 2 * ways.ZONE_MARGIN_M).any()
+        return bool(near or zones.containing(nav.zones, point))
 
     def settle(self) -> Steps[None]:
         nav = self._nav
@@ -103,7 +111,7 @@ class Journey:
                 try:
                     yield from self.go(state, APPROACHED_M)
                 except Fault as fault:
-                    if fault.kind not in ("no_way", "blocked"):
+                    if fault.kind not in OBSTACLES:
                         raise
 
     def toward(
@@ -123,7 +131,9 @@ class Journey:
         inverse = APriori(nav.map.topology) if self._exploring else nav.parts.inverse
         step = inverse.step(state, np.r_[target[:2], wrap(heading)])
         forward = math.hypot(step[0], step[1]) * (-1 if backwards else 1)
-        turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(wrap(step[2]))
+        turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(step[2])
+        if abs(turn) > math.pi:  # worn treads need more than a half turn, and so two moves
+            return Move(math.copysign(math.pi / 2, turn))
         return Move(turn, forward)
 
     def _steer(self, flood: ways.Flood) -> Move | None:
@@ -146,12 +156,12 @@ class Journey:
         """Whether the way clears by itself."""
         nav = self._nav
         for _ in range(GHOST_SCANS if self._exploring or self._blocks else PATIENCE_SCANS):
-            yield self._pause()
+            yield self.pause()
             if not nav.oriented or self._steer(flood):
                 return True
         return False
 
-    def _pause(self) -> Wait:
+    def pause(self) -> Wait:
         """A slow scan is wait enough."""
         return Wait(0.0 if self._exploring else max(0.0, PAUSE_S - self._nav.body.scan_time))
 
@@ -175,7 +185,7 @@ class Journey:
             raise self._blocked()
         self._waited = True
         for _ in range(LAST_PATIENCE_SCANS):
-            yield self._pause()
+            yield self.pause()
         self.unblock()
 
     def _blocked(self) -> Fault:

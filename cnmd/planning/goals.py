@@ -4,17 +4,25 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cnmd.orienting.tracking import TEMPER, locate
+from cnmd.orienting.tracking import TEMPER, Fix, locate
+from cnmd.planning.ways import Flood
 from cnmd.predictive import panorama
 from cnmd.predictive.map import PredictiveMap
 from cnmd.sonar import Sonar
 from cnmd.space import Vector, wrap
 
-PEAKS = 60
+PEAKS, NEAR_PEAKS = 60, 20
 LEAST_FIT = 0.3  # below this share of the usual evidence, a place does not have the sensation
+# A few near echoes can earn a middling fit by themselves, as in any doorway. Such a place must
+# also explain most of the bearings.
+MIDDLING_FIT, MOST_UNEXPLAINED = 0.7, 0.4
 SLACK_M, SLACK_SHARE = 0.04, 0.04  # two readings of one surface differ by less
+TYPED_SLACK = 1.5  # times as much, for ranges that a person has guessed
 FAR = 0.6  # of the sonar's range
 SKETCH_BEARINGS = 0.5  # a goal that gives no more than this share of the bearings is partial
+ROOMY_M = 0.42  # of all the places that fit a partial goal, those with this clearance come first
+FIT_M = 25.0  # for a partial goal, a whole unit of fit is worth this long a way
+WORST_ERROR = 9.0  # of one bearing of a partial goal, in slacks squared
 
 
 class Place(NamedTuple):
@@ -34,58 +42,95 @@ def is_partial(goal: Vector) -> bool:
     return bool(np.mean(~np.isnan(goal)) <= SKETCH_BEARINGS)
 
 
+def slack_of(goal: Vector, sonar: Sonar) -> Vector:
+    """By how many metres each range may miss the goal."""
+    slack = SLACK_M + SLACK_SHARE * np.minimum(goal, sonar.max_range)
+    return np.asarray(slack * (TYPED_SLACK if is_partial(goal) else 1.0))
+
+
 def misses(goal: Vector, ranges: Vector, sonar: Sonar) -> Vector:
     """By how many slacks each of `ranges` misses the goal; nan where either says nothing."""
     top = FAR * sonar.max_range if is_partial(goal) else sonar.max_range
     ceiling = np.where(np.isinf(goal), top, sonar.max_range + is_partial(goal))
     wanted = np.minimum(goal, ceiling)
-    return np.asarray((np.minimum(ranges, ceiling) - wanted) / (SLACK_M + SLACK_SHARE * wanted))
+    return np.asarray((np.minimum(ranges, ceiling) - wanted) / slack_of(goal, sonar))
+
+
+def fit_of(chart: PredictiveMap, fix: Fix, goal: Vector) -> float:
+    said = max(1, np.count_nonzero(~np.isnan(goal))) / len(goal)
+    return float(fix.evidence / TEMPER / chart.usual_score / said)
 
 
 def search(
     chart: PredictiveMap, _pose: Vector | None, goal: Vector, near: Vector | None = None
 ) -> list[Place]:
+    """`near` limits the search for a full sensation to about a metre from any of those points."""
     if is_partial(goal):
         return _search_partial(chart, goal)
-    places = []
-    for peak in chart.panorama.peaks([(np.zeros(3), goal)], PEAKS if near is None else 20, near):
+    places, count = [], PEAKS if near is None else NEAR_PEAKS
+    for peak in chart.panorama.peaks([(np.zeros(3), goal)], count, near):
         fix = locate(chart.description, peak, panorama.COVARIANCE, goal)
-        if fix.evidence > 0.5 * LEAST_FIT * TEMPER * chart.usual_score:
+        if fit_of(chart, fix, goal) > LEAST_FIT / 2:
             fix = locate(chart.description, fix.pose, panorama.COVARIANCE / 4, goal)
-            places.append(Place(fix.pose, fix.evidence / TEMPER / chart.usual_score))
-    return _distinct([place for place in places if place.fit >= LEAST_FIT])
+            places.append(Place(fix.pose, fit_of(chart, fix, goal)))
+    return [
+        place
+        for place in _distinct(places)
+        if place.fit > MIDDLING_FIT or _unexplained(chart, place.pose, goal) < MOST_UNEXPLAINED
+    ]
+
+
+def handiest(places: list[Place], costs: Flood) -> list[Place]:
+    """Any place that fits a partial goal will do, so near ones come first."""
+    return sorted(places, key=lambda place: float(costs.at(place.pose)) - FIT_M * place.fit)
+
+
+def _unexplained(chart: PredictiveMap, pose: Vector, goal: Vector) -> float:
+    (ranges,), (chances,) = chart.description.expect(pose[None], chart.sonar.mounts)
+    echoed = (np.abs(misses(goal, ranges, chart.sonar)) < 1.5) & (chances > 0.15)
+    return 1 - float(np.where(np.isinf(goal), chances < 0.8, echoed)[~np.isnan(goal)].mean())
 
 
 def _search_partial(chart: PredictiveMap, goal: Vector) -> list[Place]:
     said = np.flatnonzero(~np.isnan(goal))
     table, sonar = chart.panorama, chart.sonar
-    rng = np.random.default_rng(0)
+    if not len(said) or not len(table.places):
+        return []
+    silent = np.minimum(misses(goal, np.full(len(goal), np.inf), sonar) ** 2, WORST_ERROR)[said]
 
     def error(ranges: Vector, chances: Vector) -> Vector:
-        heard, silent = (
-            np.minimum(misses(goal, r, sonar) ** 2, 9) for r in (ranges, ranges + np.inf)
-        )
-        return np.asarray((chances * heard + (1 - chances) * silent)[:, said].mean(axis=1))
+        heard = np.minimum(misses(goal, ranges, sonar)[:, said] ** 2, WORST_ERROR)
+        # Where `far` is asked, the farther the better.
+        heard += np.isinf(goal[said]) * (0.5 + 2 * (1 - ranges[:, said] / sonar.max_range))
+        return np.asarray((chances[:, said] * (heard - silent) + silent).mean(axis=1))
 
     headings = np.arange(0, panorama.HEADINGS, 2) * 2 * np.pi / panorama.HEADINGS
-    errors = np.empty((len(headings), len(table.places)))
+    errors = np.empty((len(headings), len(table.places)), np.float32)
     for row, heading in zip(errors, headings, strict=True):
         row[:] = error(*table.expect(np.c_[table.places, np.full(len(row), heading)])[1:])
         chart.heartbeat()
-    errors += 3.0 * (chart.floor.clearance[chart.floor.cells(table.places)] < 0.4)
+    # A place that fits over a spread of headings faces its walls squarely.
+    errors += (np.roll(errors, 1, axis=0) + np.roll(errors, -1, axis=0)) / 4
+    roomy = min(ROOMY_M, float(np.nanmin(goal)) - 0.1)
+    errors += WORST_ERROR * (chart.floor.clearance[chart.floor.cells(table.places)] < roomy)
+    shifts = np.array([(x, y, 0.0) for x in (-0.07, 0, 0.07) for y in (-0.07, 0, 0.07)])
+    swings = np.array([(0.0, 0.0, turn) for turn in (-0.06, 0, 0.06)])
     places = []
-    for index in np.argsort(errors.min(axis=0))[: 2 * PEAKS]:
-        pose = np.r_[table.places[index], headings[errors[:, index].argmin()]]
-        poses = pose + rng.normal(size=(24, 3)) * 0.06
-        fine = error(*chart.description.expect(poses, sonar.mounts))
+    for index in np.argsort(errors.min(axis=0))[:PEAKS]:
+        poses = np.r_[table.places[index], headings[errors[:, index].argmin()]] + shifts
+        tried = (poses[:, None] + swings).reshape(-1, 3)
+        fine = error(*chart.description.expect(tried, sonar.mounts)).reshape(len(poses), -1)
+        fine = fine.mean(axis=1)
         places.append(Place(poses[fine.argmin()], 1 - float(fine.min()) / 4))
-    return _distinct([place for place in places if place.fit >= LEAST_FIT])
+    return _distinct(places)
 
 
 def _distinct(places: list[Place]) -> list[Place]:
+    """The places that fit at all, best first, less those beside a better one."""
     kept: list[Place] = []
     for place in sorted(places, key=lambda place: -place.fit):
         gaps = (place.pose - other.pose for other in kept)
-        if not any(np.hypot(x, y) < 0.2 and abs(wrap(turn)) < 0.2 for x, y, turn in gaps):
+        beside = any(np.hypot(x, y) < 0.2 and abs(wrap(turn)) < 0.2 for x, y, turn in gaps)
+        if place.fit >= LEAST_FIT and not beside:
             kept.append(place)
     return kept

@@ -1,19 +1,23 @@
 """The last centimetres: comparing fresh scans with the goal itself."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cnmd.planning.goals import SLACK_M, SLACK_SHARE, is_partial, misses
+from cnmd.planning.goals import is_partial, misses, slack_of
 from cnmd.sonar import Sonar
-from cnmd.space import Vector
+from cnmd.space import Array, Vector, wrap
 
 EXPECTED_OFFSET_M = 0.05  # how far off the map usually leaves the robot
 CHECK_SCANS = 3
+NEIGHBOUR_RAD = 0.6  # beams farther apart share no surface
 
 # Shares of the bearings that may differ. Even at the very spot, a ghost or a lost echo in the
 # goal's own scan, and surfaces at the edge of a cone, make one or two of 24 differ.
-CERTAIN, ACCEPTABLE = 0.13, 0.26
+EXACT, CERTAIN, ACCEPTABLE = 0.09, 0.13, 0.26
+EDGES = 0.025  # the share that the edges of cones alone make differ
+DEVIATIONS = 3.0
 
 
 class Comparison(NamedTuple):
@@ -23,23 +27,57 @@ class Comparison(NamedTuple):
     """The mean difference of range, in metres, each capped at half a metre."""
     offset: Vector
     """Where the goal lies from here, as far as the ranges that agree can tell."""
+    turn: float = 0.0
+    """The goal's heading from here, by the readings that have slipped to the next beam."""
+    chance: float = 0.0
+    """The most that would differ at the very spot, going by how the scans differ from each other."""
 
 
 def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
     """A ghost or a passer-by spoils one scan, so each bearing is judged by its best reading."""
-    said = ~np.isnan(goal)
+    partial = is_partial(goal)
+    said = ~np.isnan(goal) & (partial | ~np.isnan(scans).all(axis=0))
+    if not said.any():
+        return Comparison(1.0, 0.5, np.zeros(2))
     off = np.nan_to_num(misses(goal, scans, sonar)[:, said], nan=99.0)
-    slack = SLACK_M + SLACK_SHARE * np.minimum(goal[said], sonar.max_range)
-    best = off[np.abs(off).argmin(axis=0), np.arange(off.shape[1])]
-    if is_partial(goal):  # so few bearings must each agree as a rule, not by luck
-        best = np.median(off, axis=0)
+    slack = slack_of(goal, sonar)[said]
+    ranked = np.take_along_axis(off, np.abs(off).argsort(axis=0), axis=0)
+    # Any beam loses an echo now and then, so one silence proves nothing.
+    best = np.where(np.isinf(goal[said]), ranked[(len(off) - 1) // 2], ranked[0])
+    if partial:  # so few bearings must each agree as a rule, not by luck
+        best = ranked[len(off) // 2]
 
     # Each range that is too long pulls the robot along its bearing.
-    close = (np.abs(off) < (6 if is_partial(goal) else 2)) & np.isfinite(goal[said])
+    close = (np.abs(off) < (4 if partial else 2)) & np.isfinite(goal[said])
     pull = (off * close).sum(axis=0) / np.maximum(close.sum(axis=0), 1)
-    weight = close.any(axis=0) * 9 / slack**2 / (1 + (2 * pull) ** 2 * (not is_partial(goal)))
+    weight = close.any(axis=0) * (90 if partial else 9 / (1 + (2 * pull) ** 2)) / slack**2
     axes = np.c_[np.cos(sonar.bearings), np.sin(sonar.bearings)][said]
     normal = (axes.T * weight) @ axes + np.eye(2) / EXPECTED_OFFSET_M**2
     offset = np.linalg.solve(normal, axes.T @ (weight * pull * slack))
-    mismatch = np.minimum(np.abs(best) * slack, 0.5).mean()
-    return Comparison(float(np.mean(np.abs(best) > 1)), float(mismatch), offset)
+
+    differs = np.zeros(len(goal), bool)
+    differs[said] = np.abs(best) > 1
+    usual = np.sort(scans, axis=0)[len(scans) // 2]
+    flicker = EDGES + float(np.mean(np.abs(misses(usual, scans, sonar)) > 1))
+    return Comparison(
+        float(differs[said].mean()),
+        float(np.minimum(np.abs(best) * slack, 0.5).mean()),
+        offset,
+        0.0 if partial else _turn(goal, usual, differs, sonar),
+        flicker + DEVIATIONS * math.sqrt(flicker * max(0.0, 1 - flicker) / said.sum()),
+    )
+
+
+def _turn(goal: Vector, usual: Vector, differs: Array, sonar: Sonar) -> float:
+    """A turn by some share of the beams' spacing moves that share of the edges to the next beam."""
+    around = np.argsort(wrap(sonar.bearings))
+    turn = 0.0
+    for side in (1, -1):
+        beside = np.empty_like(around)
+        beside[around] = np.roll(around, side)
+        apart = wrap(sonar.bearings[beside] - sonar.bearings)
+        near = np.abs(apart) < NEIGHBOUR_RAD
+        slipped = near & differs & (np.abs(misses(goal, usual[beside], sonar)) < 1)
+        edges = near & (np.abs(misses(goal, goal[beside], sonar)) > 1)
+        turn += float(apart[slipped].sum()) / (edges.sum() + 3)
+    return turn

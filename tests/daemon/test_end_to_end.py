@@ -78,7 +78,10 @@ def test_a_taught_route_survives_export_and_import_and_runs_both_ways(rig):
     to_the_middle(rig)
     start = rig.world.pose.copy()
     rig.call("route.record", name="false start")
-    assert rig.do("route", "record", "tour")["dropped"] == "false start"
+    assert rig.ctl("route", "record", "tour").status == 2
+    assert rig.do("route", "cancel")["name"] == "false start"
+    assert rig.ctl("route", "cancel").json["error"]["kind"] == "not_recording"
+    rig.do("route", "record", "tour")
     rig.do("move", "--forward", 0.6)
     rig.do("move", "--turn-deg", -90)
     taught = rig.do("route", "finish", "--save", "tour.yaml")
