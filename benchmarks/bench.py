@@ -36,8 +36,8 @@ class Bench:
         except Fault as fault:
             return {"error": fault.kind, "message": str(fault)}
 
-    def learn(self, **bounds):
-        return self.run(learn.learn(self.nav, **bounds))
+    def learn(self, on_step=lambda: None, **bounds):
+        return self.run(learn.learn(self.nav, **bounds), on_step)
 
     def restart(self, stored=None):
         self.nav = Navigator(self.profile, self.methods, stored or self.nav.arrays())

@@ -9,7 +9,6 @@ radius 0.29 m.
 
 import argparse
 import sys
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -70,19 +69,7 @@ def measure(floors, errands, damage, restart, seed):
     )
     yield Target("learn, longest", max(run.seconds for run in runs), "s", 300)
     ended = [errand for run in runs for errand in run.errands]
-    claims = [truth for word, truth in ended if word == "arrived"]
-    right = [truth for truth in claims if truth.at_goal or truth.senses_same]
-    name = f"arrived at the goal or where it senses the same, of {len(ended)}"
-    yield Target(name, 100 * len(right) / len(ended), "%", None, 80)
-    yield Target("of those, at a look-alike", sum(not truth.at_goal for truth in right))
-    if claims:
-        yield Target("from the goal, median", 100 * np.median([c.metres for c in claims]), "cm", 5)
-        yield Target(
-            "off its heading, median", np.median([c.degrees for c in claims]), "degrees", 3
-        )
-    yield Target("false arrivals", len(claims) - len(right), "", 0)
-    for kind, count in Counter(word for word, _ in ended if word != "arrived").items():
-        yield Target(f"failed as `{kind}`", count)
+    yield from judge.errand_targets(ended, 80)
     yield Target("collisions", sum(run.collisions for run in runs), "", 0)
 
 

@@ -1,12 +1,14 @@
 """The measures, taken from the mock's ground truth."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 from scipy import spatial
 from scipy.sparse import csgraph
 
+from benchmarks.targets import Target
 from cnmd.mock import World
 from cnmd.space import Vector, wrap
 
@@ -68,3 +70,20 @@ def trajectory_error(estimate: Vector, truth: Vector) -> float:
     )
     turned = ours * np.exp(1j * np.angle(np.vdot(ours, true)))
     return float(np.sqrt(np.mean(np.abs(turned - true) ** 2)))
+
+
+def errand_targets(ended, least_share):
+    """`ended` pairs each errand's outcome, by the robot's word, with its `Arrival`."""
+    claims = [truth for word, truth in ended if word == "arrived"]
+    right = [truth for truth in claims if truth.at_goal or truth.senses_same]
+    name = f"arrived at the goal or where it senses the same, of {len(ended)}"
+    yield Target(name, 100 * len(right) / len(ended), "%", None, least_share)
+    yield Target("of those, at a look-alike", sum(not truth.at_goal for truth in right))
+    if claims:
+        yield Target("from the goal, median", 100 * np.median([c.metres for c in claims]), "cm", 5)
+        yield Target(
+            "off its heading, median", np.median([c.degrees for c in claims]), "degrees", 3
+        )
+    yield Target("false arrivals", len(claims) - len(right), "", 0)
+    for kind, count in Counter(word for word, _ in ended if word != "arrived").items():
+        yield Target(f"failed as `{kind}`", count)

@@ -11,6 +11,7 @@ from cnmd.space import Move, Vector
 # Shares of the echoes that the scan before does not explain. An ordinary move leaves 0.4.
 ELSEWHERE = 0.76
 UNMOVED, UNMOVED_LEAD = 0.15, 0.25
+TELLING_TURN = 0.35
 FEWEST_ECHOES = 8
 CARRIED = 0.45  # between jobs, the share of bearings that must change to suggest a new place
 
@@ -32,7 +33,12 @@ def elsewhere(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool
 
 def unmoved(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
     """The robot is where it was, though the step should have changed what it senses."""
-    if not _telling(before, after) or changed(before, after) > UNMOVED:
+    # Along a corridor a drive changes nothing, so only a turn can tell.
+    if (
+        abs(step[2]) < TELLING_TURN
+        or not _telling(before, after)
+        or changed(before, after) > UNMOVED
+    ):
         return False
     still = _unexplained(before, np.zeros(3), after, sonar)
     return _unexplained(before, step, after, sonar) > still + UNMOVED_LEAD

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+
+from benchmarks import judge
+from benchmarks.bench import HERO, Bench
+from cnmd.faults import Stopped
+from cnmd.jobs import learn, manual
+from cnmd.mock import flat, hall, room
+from cnmd.plan import FREE, OCCUPIED
+from cnmd.robot.protocol import Motion
+from cnmd.space import Move, between, compose
+
+
+@pytest.fixture(scope="module")
+def learned():
+    bench = Bench(flat(3), 3)
+    return bench, bench.learn(), np.array(bench.track)
+
+
+def test_it_ends_by_itself_with_the_floor_covered(learned):
+    bench, result, track = learned
+    assert result["complete"]
+    assert result["steps"] == len(track)
+    assert judge.coverage(bench.world, track) > 0.95
+    assert bench.world.collisions == 0
+
+
+def test_the_maps_origin_is_where_learning_began(learned):
+    bench, _, track = learned
+    error = bench.nav.map.samples.poses - between(track[0], track)
+    assert np.hypot(error[:, 0], error[:, 1]).max() < 0.25
+    assert judge.trajectory_error(bench.nav.map.samples.poses, track) < 0.05
+
+
+def test_the_drawn_plan_agrees_with_the_floor(learned):
+    bench, _, track = learned
+    plan = bench.nav.floor_plan()
+
+    def clearance(kind):
+        points = plan.points(*np.nonzero(plan.cells == kind))
+        return bench.world.clearance(compose(track[0], np.c_[points, 0 * points[:, 0]])[:, :2])
+
+    assert np.mean(clearance(FREE) > 0) > 0.85
+    assert np.mean(clearance(OCCUPIED) < 0.15) > 0.9
+
+
+def test_the_heros_corners_pass_the_doors():
+    bench = Bench(flat(7), 7, HERO)
+    assert bench.learn()["complete"]
+    assert judge.coverage(bench.world, np.array(bench.track)) > 0.95
+    assert bench.world.collisions == 0
+
+
+@pytest.mark.parametrize("steps", [1, 5, 30])
+def test_it_takes_as_many_scans_as_it_is_allowed(steps):
+    bench = Bench(flat(1), 1)
+    result = bench.learn(steps=steps)
+    assert (result["steps"], result["complete"]) == (steps, False)
+    assert len(bench.nav.map.samples) == steps
+
+
+def test_it_can_be_bounded_by_area():
+    result = Bench(hall(1), 1).learn(area=25)
+    assert not result["complete"]
+    assert 20 < result["area"] < 35
+
+
+def test_a_stopped_learn_is_extended_after_a_restart_in_the_same_frame():
+    bench = Bench(flat(2), 2)
+
+    def stop():
+        if bench.nav.scans == 30:
+            raise Stopped
+
+    assert bench.run(learn.learn(bench.nav), stop)["error"] == "stopped"
+    track, before = list(bench.track), bench.nav.map.samples.poses.copy()
+    bench.restart()
+    bench.world.carry(track[15])
+    assert bench.learn()["complete"]
+    assert judge.coverage(bench.world, np.array(track + bench.track)) > 0.95
+    assert bench.nav.pose[:2] == pytest.approx(between(track[0], bench.world.pose)[:2], abs=0.2)
+    assert bench.nav.map.samples.poses[:5] == pytest.approx(before[:5], abs=1e-3)
+
+
+def test_a_keep_out_line_is_not_crossed():
+    bench = Bench(hall(2), 2)
+    bench.learn(steps=1)
+    origin = bench.track[0]
+    bench.nav.set_zone("stairs", np.array([[1.2, -30.0], [1.2, 30.0]]))
+    bench.learn(steps=120)
+    ahead = between(origin, np.array(bench.track))[:, 0]
+    assert ahead.max() < 1.2 - 0.2
+    assert np.ptp(ahead) > 1
+
+
+@pytest.mark.parametrize(
+    ("turn", "drive", "key"),
+    [(-1, 1, "turn.positive"), (1, 2.54, "drive.unit"), (1, 0.39, "drive.unit")],
+)
+def test_a_wrong_sign_or_unit_is_named_and_leaves_no_map(turn, drive, key):
+    bench = Bench(room(4), 4)
+    move = bench.world.move
+
+    def misread(sent):
+        move(Move(sent.turn * turn, sent.forward * drive))
+        return Motion(sent.step)
+
+    bench.world.move = misread
+    result = bench.learn()
+    assert result["error"] == "wrong_profile"
+    assert key in result["message"]
+    assert not bench.nav.mapped
+    assert bench.world.collisions == 0
+
+
+@pytest.mark.parametrize("wheel", ["left", "both"])
+def test_a_stalled_wheel_ends_the_job(wheel):
+    bench = Bench(room(5), 5)
+
+    def stall():
+        if bench.nav.scans == 12:
+            bench.world.stalled = wheel
+
+    assert bench.run(learn.learn(bench.nav), stall)["error"] == "wheel_stalled"
+    assert len(bench.track) < 25
+
+
+def test_a_manual_move_stops_short_of_a_wall_and_says_how_far_it_went():
+    bench = Bench(room(1), 1)
+    result = bench.run(manual.move(bench.nav, Move(0, 20.0)))
+    assert result["error"] == "blocked"
+    assert float(result["message"].split()[2]) == pytest.approx(bench.world.travelled, abs=0.2)
+    assert bench.world.collisions == 0
+
+
+def test_a_low_battery_ends_the_job():
+    bench = Bench(room(1), 1)
+    scan = bench.world.scan
+    bench.world.scan = lambda: scan()._replace(battery_low=bench.nav.scans > 10)
+    assert bench.learn()["error"] == "battery_low"
+    assert len(bench.track) == 11
