@@ -112,8 +112,9 @@ def _cover(
             "remaining": round(frontiers.remaining, 1),
             "error": round(nav.mapper.error, 3) if nav.mapper else None,
         }
-        scans = nav.scans
-        if not (yield from _try(journey, target, _covered(nav, target))) or nav.scans == scans:
+        scans, covered = nav.scans, _covered(nav, target)
+        yield from _try(journey, target, covered)
+        if nav.scans == scans or not covered():
             frontiers.give_up(target)
 
 
@@ -128,11 +129,9 @@ def _covered(nav: Navigator, target: Vector) -> Callable[[], bool]:
     return covered
 
 
-def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[bool]:
+def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[None]:
     try:
         yield from journey.go(target, 0.3, until)
     except Fault as fault:
         if fault.kind not in ("no_way", "blocked"):
             raise
-        return False
-    return True

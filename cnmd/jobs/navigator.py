@@ -14,6 +14,7 @@ from cnmd.learning import imported
 from cnmd.learning.lifelong import Lifelong
 from cnmd.learning.mapper import Mapper
 from cnmd.methods import Methods
+from cnmd.orienting import intruders
 from cnmd.orienting.tracking import locate
 from cnmd.plan import FloorPlan
 from cnmd.planning import zones
@@ -59,6 +60,8 @@ class Navigator:
         """Scans in this job, and changes to the map since it was last stored."""
         self.progress: Json = {}
         self.path: Vector = np.empty((0, 2))
+        self.intruders: Vector = np.empty((0, 2))
+        """Where the last scan met things that the map lacks."""
         self.mapper: Mapper | None = None
         """While there is one, it says where the robot is, and every scan extends the map."""
         self.exploring = False
@@ -161,6 +164,7 @@ class Navigator:
             raise Fault("battery_low", "The battery is low, so the job has ended. Charge it.")
 
     def _believe(self, step: Vector, sensation: Vector, certain: bool) -> None:
+        self.intruders = np.empty((0, 2))
         if self.mapper:
             self.unsaved += 1
             self.belief.place(self.mapper.add(step, sensation, certain), SURVEYED)
@@ -172,12 +176,14 @@ class Navigator:
                 codes.belief.update(step, sensation, certain)
             if codes and not self.exploring:
                 return
-            self.belief.update(step, sensation, certain)
-            if self.lifelong and self.oriented:
+            strange = np.zeros(len(sensation), bool)
+            if self.oriented and certain and not self.startled:
                 best = self.belief.hypotheses[0]
-                self.unsaved += self.lifelong.offer(
-                    best.pose, best.covariance, sensation, self.belief.fit
-                )
+                guess = self.map.topology.predict(best.pose, best.covariance, step)
+                strange, self.intruders = intruders.find(self.map, *guess, sensation)
+            self.belief.update(step, np.where(strange, np.nan, sensation), certain)
+            if self.lifelong and self.oriented:
+                self.unsaved += self.lifelong.offer(self.belief.hypotheses[0], sensation)
             elif self.lifelong:
                 self.lifelong.doubt()
 

@@ -20,6 +20,8 @@ PATIENCE_SCANS = 5  # waited for a person to move, before going round
 LAST_PATIENCE_SCANS = 20  # waited, once, when there is no way round
 GHOST_SCANS = 2  # enough for a false echo to go
 STALLED_SCANS = 7  # without coming nearer
+HEEDED_M = 0.5  # from the body; something on the way is waited for once it is this near
+SQUEEZE_M = 0.08  # a way that passes it by this much too little is left to the steering
 DETOUR_M = 1.0
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
@@ -91,7 +93,7 @@ class Journey:
             nearest = min(nearest, remaining) if stalled else remaining
             if self._exploring and remaining > nearest + DETOUR_M:
                 return  # a wall has turned up on the way, and something nearer may be better now
-            move = self._steer(flood)
+            move = None if self._intruded() else self._steer(flood)
             if move is not None and stalled < STALLED_SCANS:
                 yield self.toward(compose(nav.pose, move.step))
             elif stalled >= STALLED_SCANS or not (yield from self._wait_for(flood)):
@@ -146,6 +148,16 @@ class Journey:
             return steering.thread(nav.pose, nav.path, nav.reach, nav.guard.feet, nav.body) or move
         return move
 
+    def _intruded(self) -> bool:
+        """Whether something new stands on the next stretch of the way."""
+        nav = self._nav
+        if self._exploring or not len(nav.intruders):
+            return False
+        points, path = nav.intruders @ [1, 1j], nav.path @ [1, 1j]
+        near = np.abs(points - path[0]) < nav.body.radius + HEEDED_M
+        on_way = np.abs(points[:, None] - path[1:]).min(axis=1) < nav.body.radius - SQUEEZE_M
+        return bool((near & on_way).any())
+
     def _outdated(self, flood: ways.Flood) -> bool:
         nav = self._nav
         return (
@@ -157,7 +169,7 @@ class Journey:
         nav = self._nav
         for _ in range(GHOST_SCANS if self._exploring or self._blocks else PATIENCE_SCANS):
             yield self.pause()
-            if not nav.oriented or self._steer(flood):
+            if not nav.oriented or (not self._intruded() and self._steer(flood)):
                 return True
         return False
 
@@ -168,6 +180,9 @@ class Journey:
     def _block(self) -> None:
         """Take the echoes that the map does not explain, and the way just ahead, as solid."""
         nav = self._nav
+        if self._intruded():
+            self._blocks.append(nav.intruders)
+            return
         echoes = nav.guard.around[np.abs(nav.guard.around) < nav.body.radius + 0.5]
         points = compose(nav.pose, np.c_[echoes.real, echoes.imag, np.zeros(len(echoes))])[:, :2]
         strange = nav.map.floor.clearance[nav.map.floor.cells(points)] > 0.12

@@ -14,11 +14,13 @@ from cnmd.robot import gains
 from cnmd.space import Move, Vector
 
 TURNS = (math.radians(37), math.radians(-58))  # unequal, so that no symmetry explains both
-DRIVES_M = (0.02, 0.1, 0.25)  # growing, so that a far too large unit shows before it does harm
+DRIVES_M = (0.02, 0.1, 0.3)  # growing, so that a far too large unit shows before it does harm
 DRIVE_GAINS = np.r_[np.linspace(-3, 4, 141), np.geomspace(4.1, 45, 80)]
 TOLERATED = 0.35  # wheels are off by less, and any wrong unit by more
+ESCAPE_MOVES = 10
+TURN_EXPLAINED = 0.4  # the share of echoes that a true turn leaves unexplained is less
 TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
-DRIVE_EVIDENCE = 2.5  # the number of beams
+DRIVE_EVIDENCE = 2.0  # the number of beams
 WHEEL_TURN, WHEEL_EVIDENCE = math.radians(45), 0.04
 _REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
 
@@ -46,7 +48,9 @@ def _check_wheels(nav: Navigator) -> Steps[None]:
     turned = [trial for trial in trials if trial.move.turn]
     if not turned:
         raise Fault("cramped", "The robot is not where it drove, and too near something to turn.")
-    costs = np.mean([gains.mismatch(t, np.array([1, 0.5, 0]), nav.sonar) for t in turned], axis=0)
+    costs = np.mean(
+        [gains.mismatch(t, np.array([1, 0.5, 0, -1]), nav.sonar) for t in turned], axis=0
+    )
     if costs[0] - costs.min() > WHEEL_EVIDENCE:
         nav.forget()
         raise Fault(
@@ -60,59 +64,67 @@ def check_profile(nav: Navigator) -> Steps[None]:
     """Before `learn`, since a wrong sign or unit would yield a wrong map."""
     nav.wheels_trusted = False
     try:
-        yield from _check_profile(nav)
+        yield from _get_clear(nav)
+        yield from _check_turns(nav)
+        yield from _check_drives(nav)
     finally:
         nav.wheels_trusted = True
 
 
-def _check_profile(nav: Navigator) -> Steps[None]:
+def _get_clear(nav: Navigator) -> Steps[None]:
     yield from warm_guard(nav)
-    for _ in range(8):
-        if nav.guard.tight:
-            way_out = steering.widest(nav.reach)
-            yield way_out._replace(
-                forward=math.copysign(min(abs(way_out.forward), 0.1), way_out.forward)
-            )
-    if nav.guard.tight:
-        raise Fault("cramped", "The robot is too near something to turn. Pull it clear.")
+    for _ in range(ESCAPE_MOVES):
+        if not nav.guard.tight:
+            return
+        turn, forward = steering.widest(nav.reach)
+        yield Move(turn, min(max(forward, -DRIVES_M[1]), DRIVES_M[1]))
+    raise Fault("cramped", "The robot is too near something to turn. Pull it clear.")
 
+
+def _check_turns(nav: Navigator) -> Steps[None]:
     trials: list[gains.Trial] = []
-    for last_chance in (False, True):
+    for _ in range(2):
         for turn in TURNS:
             trials.append((yield from _try(nav, Move(turn))))
         gain, least = gains.turn_gain(trials, nav.sonar)
         as_sent = np.mean([gains.mismatch(trial, np.ones(1), nav.sonar) for trial in trials])
-        if abs(gain - 1) < TOLERATED or as_sent - least < TURN_EVIDENCE:
-            break
-        if last_chance:
-            cause = "commands.turn.positive, or the order of sonar.bearings_deg"
-            raise Fault(
-                "wrong_profile",
-                f"By its sonar the robot turned {gain:.1f} times what was sent. In the profile, "
-                f"check {cause if gain < -0.2 else 'commands.turn.unit'}. {_REMEDY}",
-            )
+        if as_sent < TURN_EXPLAINED and (
+            abs(gain - 1) < TOLERATED or as_sent - least < TURN_EVIDENCE
+        ):
+            return
+    if abs(gain - 1) < TOLERATED or as_sent - least < TURN_EVIDENCE:
+        return  # too few echoes to tell
+    cause = "commands.turn.positive, or the order of sonar.bearings_deg"
+    raise Fault(
+        "wrong_profile",
+        f"By its sonar the robot turned {gain:.1f} times what was sent. In the profile, "
+        f"check {cause if gain < -0.2 else 'commands.turn.unit'}. {_REMEDY}",
+    )
 
+
+def _check_drives(nav: Navigator) -> Steps[None]:
+    """A slanting surface can feign a wrong gain on one heading, so it must show on three."""
     assert nav.sensation is not None
-    if np.isfinite(nav.sensation).any():  # away from the nearest wall, which shows every drive
-        away = gains.nearest_echo(nav.sensation, nav.sonar)[1] + math.pi
+    heard = np.isfinite(nav.sensation).any()
+    course = gains.nearest_echo(nav.sensation, nav.sonar)[1] + math.pi if heard else 0.0
+    votes = np.zeros(len(DRIVE_GAINS))
+    for _ in range(3):
         turns = steering.TURNS
-        yield Move(float(turns[(nav.reach(turns) + 0.2 * np.cos(turns - away)).argmax()]))
-    votes, doubts = np.zeros(len(DRIVE_GAINS)), 0
-    drives = list(DRIVES_M)
-    while drives:
-        votes += _votes((yield from _try(nav, Move(0.0, drives[0]))), nav.sonar.bearings)
-        gain = float(DRIVE_GAINS[votes.argmax()])
-        if votes.max() - votes[np.abs(DRIVE_GAINS - 1) < TOLERATED].max() < DRIVE_EVIDENCE:
-            drives.pop(0)
-            continue
-        doubts += 1
-        drives[0] = -drives[0]  # back over the same ground, to see whether it was chance
-        if doubts == 3:
-            raise Fault(
-                "wrong_profile",
-                f"By its sonar the robot drove {gain:.1f} times as far as was sent. In the "
-                f"profile, check commands.drive.unit and commands.scan.unit. {_REMEDY}",
-            )
+        yield Move(float(turns[(nav.reach(turns) + 0.2 * np.cos(turns - course)).argmax()]))
+        for metres in DRIVES_M:
+            votes += _votes((yield from _try(nav, Move(0.0, metres))), nav.sonar.bearings)
+            gain = float(DRIVE_GAINS[votes.argmax()])
+            as_sent = votes[np.abs(DRIVE_GAINS - 1) < TOLERATED / 2].max()
+            if abs(gain - 1) > TOLERATED and votes.max() - as_sent > DRIVE_EVIDENCE:
+                break
+        else:
+            return
+        course = 2.2
+    raise Fault(
+        "wrong_profile",
+        f"By its sonar the robot drove {gain:.1f} times as far as was sent. In the "
+        f"profile, check commands.drive.unit and commands.scan.unit. {_REMEDY}",
+    )
 
 
 def _try(nav: Navigator, move: Move) -> Steps[gains.Trial]:

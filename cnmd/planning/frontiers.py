@@ -12,6 +12,7 @@ CHOICE_M = 1.5  # frontiers this much farther than the nearest are considered to
 NOVELTY_M = 1.5  # what a stop with nothing but new floor around it is worth
 TURN_M = 0.25  # a radian
 SCRAP_M2 = 0.04  # a smaller patch is in plain view of the scans around it
+WEDGE_M2, MOST_TRIES = 0.3, 4  # what shows of a room through its door, and the tries it gets
 POCKET_M2 = 1.0
 WORTH_A_TRIP_M2 = 0.15
 BEHIND_DOOR_M2 = 0.15
@@ -25,12 +26,13 @@ def unvisited(marks: Array, doubtful: bool) -> Array:
 class Frontiers:
     def __init__(self, radius: float) -> None:
         self._radius = radius
-        self._given_up: list[Vector] = []
+        self._missed = np.empty((0, 2))
         self.remaining = 0.0
         """Square metres in sight that no scan has come near."""
 
     def give_up(self, target: Vector) -> None:
-        self._given_up.append(target)
+        """Leave a place that could not be reached, unless it may be the way into a room."""
+        self._missed = np.vstack([self._missed, target])
 
     def next(
         self, floor: Floor, price: Array, pose: Vector, doubtful: bool = False
@@ -38,12 +40,14 @@ class Frontiers:
         """A place that a pulse has crossed and no scan has come near."""
         roomy = (floor.clearance > self._radius + ROOM_M) & np.isfinite(price)
         wanted = roomy & unvisited(floor.marks, doubtful)
-        for point in self._given_up:
-            row, column = floor.cells(point)
-            wanted[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6] = False
-        self.remaining = int(np.count_nonzero(wanted)) * CELL_M**2
         patches, _ = ndimage.label(wanted)
         sizes = np.bincount(patches.ravel()) * CELL_M**2
+        for point in self._missed:
+            row, column = floor.cells(point)
+            around = np.s_[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6]
+            tries = np.count_nonzero(np.hypot(*(self._missed - point).T) < 0.7)
+            wanted[around] &= (sizes[patches[around]] >= WEDGE_M2) & (tries < MOST_TRIES)
+        self.remaining = int(np.count_nonzero(wanted)) * CELL_M**2
         wanted &= (sizes >= (BEHIND_DOOR_M2 if doubtful else SCRAP_M2))[patches]
         far = np.ones(wanted.shape, bool)
         row, column = floor.cells(pose)

@@ -9,7 +9,7 @@ from cnmd.space import Vector
 LOOP_SCANS = 60  # a track that is met again after this many scans closes a loop
 MEETING_M = 1.2
 OVERLAP_M = 2.5  # driven along the older track, so that the survey can match the two
-POOR_SHARE = 0.45  # of the usual score
+POOR_SHARE = 0.35  # of the usual score
 MOST_REVISITS = 6
 
 
