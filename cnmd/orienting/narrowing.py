@@ -1,8 +1,8 @@
 """Successive recognition on a continuous floor.
 
 While in doubt every channel of the panorama is scored, and each peak becomes a hypothesis that
-is tracked to centimetres. Two more explanations always compete with those: that the robot was
-carried off, and that it stands somewhere the map does not know.
+is tracked to centimetres. One more explanation always competes with those: that the robot is
+elsewhere, on this map or off it. Every new hypothesis has to earn its way up from that one.
 """
 
 import math
@@ -12,31 +12,46 @@ from typing import NamedTuple
 import numpy as np
 
 from cnmd.orienting.belief import Hypothesis
-from cnmd.orienting.tracking import TEMPER, Fix, locate
+from cnmd.orienting.tracking import TEMPER, Fix, locate, locate_slipped
+from cnmd.orienting.yardstick import Yardstick
 from cnmd.predictive import panorama
 from cnmd.predictive.geometry import Geometry
 from cnmd.predictive.map import PredictiveMap
-from cnmd.space import Vector, between, compose
+from cnmd.space import Array, Vector, between, compose
 
-# Weights and evidence are in nats; a scan at the right place usually gives about 25.
-JUMP = 14.0  # against having been carried to one given place
-LEAVING = 13.0  # against having left the known floor
-SLIP = 3.0  # against the wheels having slipped or stalled
+# Weights and evidence are in nats; 24 sonars at the right place usually give about 25.
+LEAVING = 13.0  # against having been carried off
+ENTRY = 18.0  # against any one place, since a floor has many chances to match by luck
+FAITH = 5.0  # against the last sure pose, however long the map has not borne it out
+SPOILT = 5.0  # the most that one scan costs that pose: it takes two to unseat it
+REARRANGED = 1.0  # against most of a room having changed
+SLIP = 3.5  # against the wheels having slipped or stalled
 SURE = 9.0  # the lead over every rival that counts as oriented
-STILL_SURE = 5.0  # the lead that keeps it so
-DROPPED = 30.0  # a hypothesis this far behind is dead
+STILL_SURE = 4.0  # the lead that keeps it so
+DROPPED = 24.0  # a hypothesis this far behind is dead
+PEAK_MARGIN = 18.0  # a peak this far behind the best is not worth refining
+
+# These are shares of the evidence that the scan would usually give at the right place.
+ELSEWHERE = 0.25  # what it gives at a wrong place that looks roughly alike
+UNPROVEN = 0.3  # what a newcomer must give, to gain on that
+ALIKE = 0.9  # the same, once the robot has driven off the map
+POOR = 0.6
+DEADBAND = 0.12  # the map's own flaws make true twins differ by this much
+TIE_BREAK = 0.15  # the part of such a difference that still counts
+
+# These are mean deviations below the usual.
+DOUBTFUL, SUSPICIOUS = 2.0, 4.0  # doubt builds up below the first; the second is worth a search
+SLIPPED, SHOCKING = 2.5, 3.0
+
 SAME_M, SAME_RAD = 0.3, 0.25
+NEIGHBOURLY = 1.5  # times those: a hypothesis this near is no rival
 WIDEST_M = 0.22  # with a larger spread the pose is not worth reporting
-SEEN_ENOUGH = 2.5  # scans from different places, before the first claim
-
-# These are shares of the usual evidence.
-UNKNOWN_FLOOR = 0.25  # what a scan is taken to give at a place that the map lacks
-POOR = 0.55  # below this, look for a slip, and then over the whole floor
-DEADBAND = 0.12  # the map's own flaws make look-alikes differ by this much
-
-PEAKS_LOST, PEAKS_DOUBTING = 80, 16
+FAMILIAR_M = 0.9  # farther from every sample, the map is as likely at fault as the pose
+FRESH_M, FRESH_RAD = 0.4, 3.0  # after such a move, a scan's errors are new ones
+SEEN_ENOUGH = 2.5  # fresh scans, before the first claim
+SEARCH_EVERY = 0.4  # fresh scans, while lost
+PEAKS_LOST, PEAKS_DOUBTING = 80, 10
 SEARCHED_SCANS, REMEMBERED_SCANS = 3, 6
-SLIP_COVARIANCE = np.diag([0.2, 0.2, 0.2]) ** 2
 _STILL = np.zeros(3)
 
 
@@ -45,32 +60,39 @@ class Moment(NamedTuple):
     sensation: Vector
     novelty: float
     """A scan from the same spot repeats the map's errors, so it counts for little."""
-    entry: float
-    """The weight with which a new hypothesis may begin here."""
+    usual: float
     most: float
-    """The evidence at which this scan's deadband began."""
+    """The evidence at which this scan's deadband begins."""
+    entry: float
+    """The weight with which a newcomer may begin here."""
+    bar: float
+    """The evidence that it needs, to gain."""
+
+    def gain(self, evidence: float, bar: float, worst: float = 2 * SPOILT) -> float:
+        evidence -= (1 - TIE_BREAK) * max(0.0, evidence - self.most)
+        return self.novelty * max(evidence - bar, -worst)
 
 
 class Narrowing:
     def __init__(self, chart: PredictiveMap, topology: Geometry | None = None) -> None:
         self._map, self._topology = chart, topology or chart.topology
-        self._usual = TEMPER * chart.usual_score
+        self._yardstick = Yardstick(chart)
         self.forget()
 
     def forget(self) -> None:
         self.hypotheses: list[Hypothesis] = []
-        self.oriented = False
-        self.fit = 0.0
-        self._unknown = 0.0
-        self._seen = 0.0
+        self.trusted: Hypothesis | None = None
+        """The hypothesis that was last sure. It is followed until another one is."""
+        self.oriented = self._shocked = self._carried = self._astray = False
+        self.fit = self._elsewhere = self._seen = self._doubt = self._unsearched = 0.0
         self._doubted = 0
         self._past: deque[Moment] = deque(maxlen=REMEMBERED_SCANS)
 
     def place(self, pose: Vector, covariance: Vector) -> None:
         self.forget()
-        self._usual = max(self._usual, TEMPER * self._map.usual_score)
-        self.hypotheses = [Hypothesis(np.array(pose), covariance, 0.0)]
-        self.oriented, self.fit, self._unknown, self._seen = True, 1.0, -LEAVING, math.inf
+        self.trusted = Hypothesis(np.array(pose), covariance, LEAVING)
+        self.hypotheses = [self.trusted]
+        self.oriented, self.fit, self._seen = True, 1.0, math.inf
 
     @property
     def n(self) -> float:
@@ -79,70 +101,108 @@ class Narrowing:
         return sum(math.exp(h.weight - self.hypotheses[0].weight) for h in self.hypotheses)
 
     def update(self, step: Vector, sensation: Vector, certain: bool = True) -> None:
-        fresh = not self.hypotheses
-        best = 0.0 if fresh else self.hypotheses[0].weight
-        moved = math.hypot(step[0], step[1]) / 0.4 + abs(step[2]) / 3
-        novelty = 1.0 if fresh else min(1.0, 0.05 + moved)
-        fixes = [
-            self._follow(rank, step, sensation, certain) for rank in range(len(self.hypotheses))
-        ]
-        evidence = fixes[0].evidence if fixes else 0.0
-        poor = evidence < POOR * self._usual
-        if poor and self.fit > POOR:
-            novelty = 1.0  # the same spot cannot sense differently: something has happened
-        most = max((fix.evidence for fix in fixes), default=math.inf) - DEADBAND * self._usual
-        if poor:
-            most = max(most, self._usual * (1 - DEADBAND)) if fixes else math.inf
-        moment = Moment(step, sensation, novelty, 0.0 if fresh else best - JUMP, most)
-        self._past.append(moment)
-        for hypothesis, fix in zip(self.hypotheses, fixes, strict=True):
-            hypothesis.pose, hypothesis.covariance = fix.pose, fix.covariance
-            hypothesis.weight += self._worth(moment, fix.evidence)
-        self._unknown = max(self._unknown, best - LEAVING)
-        self._unknown += self._worth(moment, UNKNOWN_FLOOR * self._usual)
+        usual, live = self._yardstick.usual(sensation), list(self.hypotheses)
+        followed = [self._follow(h, step, sensation, certain, usual) for h in live]
+        evidence = [fix.evidence for fix, _ in followed] or [0.0]
+        share = evidence[0] / usual
+        novelty = self._notice(step, share)
+        if live:
+            self._elsewhere = max(self._elsewhere, live[0].weight - LEAVING)
+        most = max(*evidence, usual if share < POOR else 0.0) - DEADBAND * usual
+        bar = (ALIKE if self._astray else UNPROVEN) * usual / min(self._yardstick.level, 1.0)
+        now = Moment(step, sensation, novelty, usual, most, self._elsewhere - ENTRY, bar)
+        self._past.append(now)
+        for hypothesis, (fix, slip) in zip(live, followed, strict=True):
+            if slip:
+                weight = hypothesis.weight - SLIP + now.gain(slip.evidence, bar)
+                self.hypotheses.append(Hypothesis(slip.pose, slip.covariance, weight))
+            self._advance(hypothesis, fix, now)
 
+        if count := self._peaks_due(share, novelty):
+            share = max(share, self._search(count) / usual)
+        self.fit += (0.6 if live else 1.0) * (share - self.fit)
+        if self.hypotheses:
+            self._judge()
+        if self.oriented:
+            self._yardstick.learn(share, novelty)
+
+    def _follow(
+        self, hypothesis: Hypothesis, step: Vector, sensation: Vector, certain: bool, usual: float
+    ) -> tuple[Fix, Fix | None]:
+        """Where the step has led; and where a slip has, if that explains the scan better."""
+        before, description = hypothesis.pose, self._map.description
+        pose, prior = self._topology.predict(before, hypothesis.covariance, step)
+        fix = locate(description, pose, prior, sensation)
+        if not certain:
+            slip = locate_slipped(description, before, step, pose, prior, sensation, certain)
+            return (slip if slip.evidence > fix.evidence else fix), None
+        if fix.evidence > min(self._yardstick.below(SLIPPED), POOR) * usual:
+            if self.oriented and hypothesis is self.trusted:
+                self._topology.learn(before, step, prior, fix.pose - pose, fix.covariance)
+            return fix, None
+        if self._astray and fix.evidence < 0:  # off the map, the wheels know better
+            fix = fix._replace(pose=pose, covariance=prior)
+        if hypothesis is not self.hypotheses[0]:
+            return fix, None
+        slip = locate_slipped(description, before, step, pose, prior, sensation, certain)
+        return fix, slip if slip.evidence > max(fix.evidence + SLIP / 2, POOR * usual) else None
+
+    def _notice(self, step: Vector, share: float) -> float:
+        """Tell being carried off from driving off the map, and return the scan's novelty."""
+        self._astray = bool(
+            self.trusted
+            and not (self._carried or self._shocked or (self.oriented and share > POOR))
+            and self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
+        )
+        # A fit that collapses at once is news, however short the move: a kidnap takes none.
+        sudden = self._shocked or (self.fit > POOR and not self._astray)
+        collapsed = share < max(self._yardstick.below(SHOCKING), ELSEWHERE)
+        self._shocked = self.oriented and sudden and collapsed
+        if self._shocked or not self._past:
+            return 1.0
+        return min(1.0, 0.05 + math.hypot(step[0], step[1]) / FRESH_M + abs(step[2]) / FRESH_RAD)
+
+    def _advance(self, hypothesis: Hypothesis, fix: Fix, now: Moment) -> None:
+        hypothesis.pose, hypothesis.covariance = fix.pose, fix.covariance
+        if hypothesis is not self.trusted:
+            hypothesis.weight += now.gain(fix.evidence, now.bar)
+            return
+        evidence = fix.evidence
+        if evidence < POOR * now.usual and not self._shocked:
+            agreement = TEMPER * self._map.field.agreement(fix.pose, now.sensation)
+            evidence = max(evidence, agreement - REARRANGED)
+        gain = now.gain(evidence, ELSEWHERE * now.usual, SPOILT / 2 if self._astray else SPOILT)
+        hypothesis.weight = max(hypothesis.weight + gain, self._elsewhere - FAITH)
+
+    def _peaks_due(self, share: float, novelty: float) -> int:
+        """How many peaks to take from a search of the whole floor; 0 if none is called for."""
         young = self._seen < SEEN_ENOUGH
         self._seen += novelty
-        self._doubted = self._doubted + 1 if poor or young else 0
-        if self._doubted and novelty > 0.2:
-            evidence = max(evidence, self._search(PEAKS_DOUBTING if self.oriented else PEAKS_LOST))
-        self.fit += (1.0 if fresh else 0.6) * (evidence / self._usual - self.fit)
-        self._judge()
+        self._unsearched += novelty
+        shortfall = min(self._yardstick.below(DOUBTFUL) - share, 0.5)
+        self._doubt = max(0.0, self._doubt + novelty * shortfall)
+        self._doubted = self._doubted + 1 if self._doubt or not self.oriented else 0
         if self.oriented:
-            self._usual += 0.03 * novelty * (max(evidence, 1.0) - self._usual)
-
-    def _worth(self, moment: Moment, evidence: float) -> float:
-        # One scan can be spoilt by a crowd, so none may sink a hypothesis by itself.
-        return moment.novelty * min(max(evidence, -0.2 * self._usual), moment.most)
-
-    def _follow(self, rank: int, step: Vector, sensation: Vector, certain: bool) -> Fix:
-        hypothesis, topology = self.hypotheses[rank], self._topology
-        before, description = hypothesis.pose, self._map.description
-        pose, prior = topology.predict(before, hypothesis.covariance, step)
-        fix = locate(description, pose, prior, sensation)
-        if not certain or (rank < 3 and fix.evidence < 1.2 * POOR * self._usual):
-            guesses = [(pose, prior + SLIP_COVARIANCE)]
-            for part in ((0, 0, 0), (0, 0, 1), (0.5, 0.5, 1), (0, 0, 0.5))[: 2 if certain else 4]:
-                short = compose(before, step * part)
-                guesses.append((short, prior if certain else prior + SLIP_COVARIANCE / 2))
-            other = max((locate(description, *g, sensation) for g in guesses), key=_evidence)
-            other = other._replace(evidence=other.evidence - SLIP * certain)
-            if other.evidence > fix.evidence:
-                return other
-        if self.oriented and rank == 0 and certain:
-            topology.learn(before, step, prior, fix.pose - pose, fix.covariance)
-        return fix
+            due = self._doubt > SUSPICIOUS * self._yardstick.scatter
+        else:
+            due = self._unsearched > SEARCH_EVERY and (young or share < 1 - 2 * DEADBAND)
+        if not due:
+            return 0
+        self._doubt = self._unsearched = 0.0
+        return PEAKS_DOUBTING if self.trusted and self._doubted < REMEMBERED_SCANS else PEAKS_LOST
 
     def _search(self, count: int) -> float:
         """Add the whole floor's peaks as hypotheses, and return the best of their evidence."""
-        offset, scans = _STILL, []
+        offset, scans, now = _STILL, [], self._past[-1]
         for moment in list(reversed(self._past))[: min(self._doubted, SEARCHED_SCANS)]:
             scans.append((offset, moment.sensation))
             offset = compose(offset, between(moment.step, _STILL))
-        best = -math.inf
-        for peak in self._map.panorama.peaks(scans, count):
-            fix = locate(self._map.description, peak, panorama.COVARIANCE, scans[0][1])
-            if fix.evidence > UNKNOWN_FLOOR * self._usual / 2:
+        best, followed = -math.inf, np.array([h.pose for h in self.hypotheses]).reshape(-1, 3)
+        for peak in self._map.panorama.peaks(scans, count, margin=PEAK_MARGIN):
+            if _same(followed, peak, 0.5).any():
+                continue
+            fix = locate(self._map.description, peak, panorama.COVARIANCE, now.sensation)
+            if fix.evidence > ELSEWHERE * now.usual / 2:
                 self.hypotheses.append(Hypothesis(fix.pose, fix.covariance, self._look_back(fix)))
                 best = max(best, fix.evidence)
         self._map.heartbeat()
@@ -156,7 +216,7 @@ class Narrowing:
                 back = between(later.step, _STILL)
                 guess = self._topology.predict(fix.pose, fix.covariance, back)
                 fix = locate(self._map.description, *guess, moment.sensation)
-            total += self._worth(moment, fix.evidence)
+            total += moment.gain(fix.evidence, moment.bar)
             weight, later = max(weight, moment.entry + total), moment
             if fix.evidence < 0:
                 break
@@ -164,32 +224,39 @@ class Narrowing:
 
     def _judge(self) -> None:
         if len(self.hypotheses) > 1:
-            self.hypotheses = _distinct(self.hypotheses)
-        if not self.hypotheses:
-            self.forget()
-            return
-        best = self.hypotheses[0]
-        rival = max([self._unknown, *(h.weight for h in self.hypotheses[1:2])])
-        self.oriented = (
-            best.weight - rival > (STILL_SURE if self.oriented else SURE)
+            self._merge()
+        best, *others = self.hypotheses
+        rivals = (h.weight for h in others if not _same(h.pose, best.pose, NEIGHBOURLY))
+        lead = best.weight - max(self._elsewhere, next(rivals, -math.inf))
+        last = self.trusted or best
+        held = self.oriented and (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
+        self.oriented = bool(
+            lead > (STILL_SURE if held else SURE)
             and self._seen >= SEEN_ENOUGH
             and best.covariance[0, 0] + best.covariance[1, 1] < WIDEST_M**2
         )
+        self._carried = not self.oriented and (self._carried or self._shocked)
+        if self.oriented:
+            self.trusted = best
+
+    def _merge(self) -> None:
+        """Rank the hypotheses, and drop the dead and those that have met a better one."""
+        ranked = sorted(self.hypotheses, key=lambda h: -h.weight)
+        least = max(ranked[0].weight - DROPPED, min(ranked[0].weight, self._elsewhere - ENTRY))
+        ranked = [h for h in ranked if h.weight >= least or h is self.trusted]
+        poses = np.array([h.pose for h in ranked])
+        same = _same(poses[:, None], poses)
+        kept: list[int] = []
+        for index, hypothesis in enumerate(ranked):
+            twins = same[index, kept]
+            if hypothesis is self.trusted and twins.any():
+                self.trusted = ranked[kept[twins.argmax()]]
+            elif hypothesis is self.trusted or not (twins.any() or len(kept) >= 2 * PEAKS_LOST):
+                kept.append(index)
+        self.hypotheses = [ranked[index] for index in kept]
 
 
-def _evidence(fix: Fix) -> float:
-    return fix.evidence
-
-
-def _distinct(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-    """The live hypotheses, best first, less those that have merged with a better one."""
-    ranked = sorted(hypotheses, key=lambda h: -h.weight)
-    ranked = [h for h in ranked if h.weight > ranked[0].weight - DROPPED]
-    x, y, heading = np.array([h.pose for h in ranked]).T
-    same = np.hypot(x[:, None] - x, y[:, None] - y) < SAME_M
-    same &= np.cos(heading[:, None] - heading) > math.cos(SAME_RAD)
-    kept: list[int] = []
-    for index in range(len(ranked)):
-        if not same[index, kept].any():
-            kept.append(index)
-    return [ranked[index] for index in kept[: 2 * PEAKS_LOST]]
+def _same(one: Vector, other: Vector, scale: float = 1.0) -> Array:
+    gap = one - other
+    near = np.hypot(gap[..., 0], gap[..., 1]) < scale * SAME_M
+    return np.asarray(near & (np.cos(gap[..., 2]) > math.cos(scale * SAME_RAD)))

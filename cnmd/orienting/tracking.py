@@ -11,7 +11,7 @@ import numpy as np
 
 from cnmd.kernel import kernel
 from cnmd.predictive.protocols import PoseDescription
-from cnmd.space import Vector
+from cnmd.space import Vector, compose
 
 SAMPLES = 128
 ROUNDS = 5
@@ -19,6 +19,9 @@ ENOUGH_SAMPLES = 10.0  # effective ones, for a mean good to a third of the sprea
 TEMPER = 0.6  # neighbouring beams share echoes and errors, so each counts for less than one
 LEVER_M = 1.2  # a typical range, which turns an angle into a distance
 BLUR_SHARE, SHARP_M = 0.5, 0.018  # the blur that bridges the gaps between samples
+SLIP_COVARIANCE = np.diag([0.2, 0.2, 0.2]) ** 2
+STALLS = ((0, 0, 0), (0, 0, 1))  # the parts of a step that were made: none, or only the turn
+INTERRUPTIONS = (*STALLS, (0.5, 0.5, 1), (0, 0, 0.5))
 
 
 class Fix(NamedTuple):
@@ -53,6 +56,23 @@ def locate(description: PoseDescription, pose: Vector, prior: Vector, sensation:
             break
         proposal = covariance * 1.6
     return Fix(mean, covariance, evidence, score)
+
+
+def locate_slipped(
+    description: PoseDescription,
+    before: Vector,
+    step: Vector,
+    pose: Vector,
+    prior: Vector,
+    sensation: Vector,
+    certain: bool,
+) -> Fix:
+    """The best fix if the wheels went wrong on the way from `before` to `pose`."""
+    guesses = [(pose, prior + SLIP_COVARIANCE)]
+    for part in STALLS if certain else INTERRUPTIONS:
+        short = compose(before, step * part)
+        guesses.append((short, prior if certain else prior + SLIP_COVARIANCE / 2))
+    return max((locate(description, *g, sensation) for g in guesses), key=lambda f: f.evidence)
 
 
 @kernel

@@ -18,6 +18,7 @@ from cnmd.space import Array, Arrays, Vector
 EXPLAINED = 1.5  # a beam that scores this well needs no new units
 FEWEST_HITS = 0.05  # a unit with a smaller share of all echoes is dropped
 CLEAR_MARGIN_M = 0.08  # inside the nearest echo, less this, the floor is empty
+CHANGED = 0.6  # the share of beams that mislead, in a room that has been rearranged
 EPOCHS = 3  # more of them fit the samples better and fresh scans worse
 _NO_UNITS = np.empty((0, COLUMNS), np.float32)
 
@@ -91,6 +92,17 @@ class EchoField:
         # Heading shows at the edges of cones, where a range's precision says nothing.
         curvature[2, 2] = slopes[:, 2] @ slopes[:, 2] + np.count_nonzero(slopes[:, 3]) / self.cone
         return Match(float(scores.sum()), slopes[:, :3].sum(axis=0), curvature)
+
+    def promise(self, sensation: Vector) -> float:
+        """How well a good map could score this scan. Rare readings promise more."""
+        return kernels.promise(sensation, self.background.density(sensation), self.sonar.max_range)
+
+    def agreement(self, pose: Vector, sensation: Vector) -> float:
+        """The score, were most of the beams to meet people, new furniture or unmapped walls."""
+        outliers = kernels.OUTLIERS
+        scores, _ = self._backward(self._visible(pose), pose, sensation, 0.0)
+        ratios = (np.exp(scores) - outliers) / (1 - outliers)
+        return float(np.log((1 - CHANGED) * ratios + CHANGED)[~np.isnan(sensation)].sum())
 
     def score_each(self, poses: Vector, sensations: Vector) -> Vector:
         pairs = zip(poses, sensations, strict=True)

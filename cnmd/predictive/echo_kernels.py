@@ -186,6 +186,17 @@ def _per_edge(distance: float, blur: float) -> float:
 
 
 @kernel
+def promise(ranges: Vector, background: Vector, max_range: float) -> float:
+    """The score of a scan if each echo were half expected, and each silence nearly certain."""
+    score = 0.0
+    for k in range(len(ranges)):
+        if not math.isnan(ranges[k]):
+            chance = 0.2 / _sigma(ranges[k], 0.0) if ranges[k] < max_range else 0.9
+            score += math.log((1 - OUTLIERS) * chance / background[k] + OUTLIERS)
+    return score
+
+
+@kernel
 def forward(
     seen: Array,
     centre: Vector,

@@ -13,7 +13,7 @@ from cnmd.predictive.background import Background
 from cnmd.predictive.floor import CELL_M, SEEN, Floor
 from cnmd.predictive.protocols import PoseDescription
 from cnmd.sonar import Sonar
-from cnmd.space import Array, Vector, compose
+from cnmd.space import Array, Vector
 
 HEADINGS = 72
 STRIDE = 2  # floor cells between places
@@ -21,7 +21,8 @@ SPACING_M = STRIDE * CELL_M
 COVARIANCE = np.diag([0.1, 0.1, 0.07]) ** 2  # of the true pose around its channel
 RANGE_STEPS, CHANCE_STEPS = 64, 4
 NEAREST_WALL_M = 0.15
-SHORTLIST = 6000  # channels kept after the latest scan, to be scored on the earlier ones
+SHORTLIST = 8000  # channels kept after a rough vote of the latest scan, to be scored in full
+OFF_FLOOR = 10.0  # what an earlier scan costs if it would have been taken off the known floor
 OUTLIERS = 0.2  # more than the echo field's, since a channel is only near the true pose
 _ALL_ROUND = np.c_[np.zeros((HEADINGS, 2)), np.arange(HEADINGS) * math.tau / HEADINGS]
 _CHANCES = np.array([0.1, 0.38, 0.62, 0.92])
@@ -43,13 +44,13 @@ class Panorama:
         self._corner = floor.corner + CELL_M / 2
         self._index = np.full(standing[::STRIDE, ::STRIDE].shape, -1, np.int32)
         self._index[rows, columns] = np.arange(len(rows))
-        self._codes = np.empty((len(rows), HEADINGS), np.uint8)
+        self._codes = np.empty((HEADINGS, len(rows)), np.uint8)
         for start in range(0, len(rows), 500):
             places = self.places[start : start + 500]
             ranges, chances = description.expect(np.c_[places, np.zeros(len(places))], _ALL_ROUND)
             steps = (ranges / sonar.max_range * RANGE_STEPS).clip(0, RANGE_STEPS - 1).astype(int)
             levels = (chances * CHANCE_STEPS).clip(0, CHANCE_STEPS - 1).astype(int)
-            self._codes[start : start + 500] = steps * CHANCE_STEPS + levels
+            self._codes[:, start : start + 500] = (steps * CHANCE_STEPS + levels).T
             heartbeat()
         self._ranges = np.repeat(np.arange(RANGE_STEPS) + 0.5, CHANCE_STEPS)
         self._ranges *= sonar.max_range / RANGE_STEPS
@@ -63,42 +64,42 @@ class Panorama:
         return self._codes.size
 
     def peaks(
-        self, scans: list[tuple[Vector, Vector]], count: int, near: Vector | None = None
+        self,
+        scans: list[tuple[Vector, Vector]],
+        count: int,
+        near: Vector | None = None,
+        margin: float = math.inf,
     ) -> Vector:
         """The poses that best explain some scans, each given with its offset from the first.
 
-        `near` limits the search to within a metre of any of those points.
+        `near` limits the search to within a metre of any of those points, and `margin` to poses
+        whose score is within that of the best.
         """
-        places = np.arange(len(self.places))
-        if near is not None:
+        tables = np.array([self._table(sensation) for _, sensation in scans])
+        if near is None:
+            votes = _vote(self._codes, self._turns, _ballots(tables[0]))
+            channels = _most_voted(votes.ravel(), max(SHORTLIST, votes.size // 100))
+        else:
             gaps = np.abs(self.places[:, None] - near[None, :, :2]).max(axis=2)
-            places = places[(gaps < 1.0).any(axis=1)]
-        if not len(places):
+            channels = np.flatnonzero(np.tile((gaps < 1.0).any(axis=1), HEADINGS))
+        if not len(channels):
             return np.empty((0, 3))
-        scores = _score_all(self._codes, places, self._turns, self._table(scans[0][1])).ravel()
-        # A sample's quantile spares sorting millions of channels.
-        share = min(1.0, SHORTLIST / len(scores))
-        best = np.flatnonzero(scores >= np.quantile(scores[::37], 1 - share))
-        best = best[:: len(best) // (4 * SHORTLIST) + 1]  # an empty hall ties everywhere
-        poses = np.c_[self.places[places[best // HEADINGS]], _ALL_ROUND[best % HEADINGS, 2]]
-        scores = scores[best]
-        for offset, sensation in scans[1:]:
-            known, codes = self._codes_at(compose(poses, offset))
-            table = self._table(sensation)
-            scores += np.where(known, table[np.arange(len(table)), codes].sum(axis=1), -10.0)
-        return _apart(np.ascontiguousarray(poses[np.argsort(-scores)]), count)
+        headings, places = np.divmod(channels, len(self.places))
+        poses = np.c_[self.places[places] - self._corner, _ALL_ROUND[headings, 2]]
+        offsets = np.array([offset for offset, _ in scans])
+        scores = _score(self._codes, self._index, self._turns, poses, offsets, tables)
+        best = np.flatnonzero(scores >= scores.max() - margin)
+        peaks = _apart(poses[best[np.argsort(-scores[best])]], count)
+        return np.asarray(peaks + np.r_[self._corner, 0])
 
     def expect(self, poses: Vector) -> tuple[Array, Vector, Vector]:
         """Whether each pose is on the known floor; each sonar's range there, and its chance."""
-        known, codes = self._codes_at(poses)
-        return known, self._ranges[codes] - self._ahead_of_centre, self._chances[codes]
-
-    def _codes_at(self, poses: Vector) -> tuple[Array, Array]:
         column, row = np.round((poses[:, :2] - self._corner) / SPACING_M).astype(int).T
         rows, columns = self._index.shape
         place = self._index[row.clip(0, rows - 1), column.clip(0, columns - 1)]
         heading = np.round(poses[:, 2:] / math.tau * HEADINGS).astype(int)
-        return place >= 0, self._codes[place[:, None], (heading + self._turns) % HEADINGS]
+        codes = self._codes[(heading + self._turns) % HEADINGS, place[:, None]]
+        return place >= 0, self._ranges[codes] - self._ahead_of_centre, self._chances[codes]
 
     def _table(self, sensation: Vector) -> Array:
         """For each beam, the score of its reading under each of the 256 codes."""
@@ -113,17 +114,82 @@ class Panorama:
 
 
 @kernel
-def _score_all(codes: Array, places: Array, turns: Array, table: Array) -> Array:
-    scores = np.zeros((len(places), HEADINGS), np.float32)
-    twice = np.empty(2 * HEADINGS, np.uint8)
-    for p in range(len(places)):
-        for h in range(HEADINGS):
-            twice[h] = twice[h + HEADINGS] = codes[places[p], h]
-        row = scores[p]
+def _ballots(table: Array) -> Array:
+    """For each beam a mask, and two runs of masked codes: those that it favours, and favours most.
+
+    Runs can be tested on many channels at once, which a table's entries cannot.
+    """
+    ballots = np.zeros((len(table), 5), np.uint8)
+    for k in range(len(table)):
+        silent = table[k, 0] > table[k, CHANCE_STEPS - 1] and table[k, 0] == table[k, CHANCE_STEPS]
+        ballots[k, 0] = CHANCE_STEPS - 1 if silent else 255
+        for run in range(2):
+            first, last = 255, 0
+            for code in range(CHANCE_STEPS if silent else 256):
+                if table[k, code] > run * 0.9:
+                    first, last = min(first, code), code
+            ballots[k, 1 + 2 * run], ballots[k, 2 + 2 * run] = first, last
+    return ballots
+
+
+@kernel
+def _vote(codes: Array, turns: Array, ballots: Array) -> Array:
+    votes = np.zeros(codes.shape, np.uint16)
+    for h in range(HEADINGS):
+        row = votes[h]
         for k in range(len(turns)):
-            shifted, lookup = twice[turns[k] :], table[k]
-            for h in range(HEADINGS):
-                row[h] += lookup[shifted[h]]
+            line, mask = codes[(h + turns[k]) % HEADINGS], ballots[k, 0]
+            low, high, lower, higher = ballots[k, 1], ballots[k, 2], ballots[k, 3], ballots[k, 4]
+            for p in range(len(row)):
+                code = np.uint8(line[p] & mask)
+                wide, narrow = (code >= low) & (code <= high), (code >= lower) & (code <= higher)
+                row[p] += np.uint16(2 * wide + narrow)
+    return votes
+
+
+@kernel
+def _most_voted(votes: Array, count: int) -> Array:
+    """The `count` best channels. Ties, of which an empty hall is full, are thinned evenly."""
+    most = 0
+    for c in range(len(votes)):
+        most = max(most, votes[c])
+    tally = np.zeros(most + 1, np.int64)
+    for c in range(len(votes)):
+        tally[votes[c]] += 1
+    least, room = most, count
+    while least > 0 and tally[least] < room:
+        least, room = least - 1, room - tally[least]
+    kept, found, owed = np.empty(count, np.int64), 0, 0
+    for c in range(len(votes)):
+        if votes[c] >= least:
+            owed += room if votes[c] == least else tally[least]
+            if owed >= tally[least] and found < count:
+                kept[found], found, owed = c, found + 1, owed - tally[least]
+    return kept[:found]
+
+
+@kernel
+def _score(
+    codes: Array, index: Array, turns: Array, poses: Vector, offsets: Vector, tables: Array
+) -> Vector:
+    """The score of all the scans, for poses measured from the first place of `index`."""
+    scores = np.zeros(len(poses))
+    for p in range(len(poses)):
+        cos, sin = math.cos(poses[p, 2]), math.sin(poses[p, 2])
+        for s in range(len(offsets)):
+            column = round((poses[p, 0] + cos * offsets[s, 0] - sin * offsets[s, 1]) / SPACING_M)
+            row = round((poses[p, 1] + sin * offsets[s, 0] + cos * offsets[s, 1]) / SPACING_M)
+            inside = 0 <= row < index.shape[0] and 0 <= column < index.shape[1]
+            place = index[row, column] if inside else -1
+            if place < 0:
+                scores[p] -= OFF_FLOOR
+                continue
+            heading = round((poses[p, 2] + offsets[s, 2]) / math.tau * HEADINGS) % HEADINGS
+            score = 0.0
+            for k in range(len(turns)):
+                turned = heading + turns[k]
+                score += tables[s, k, codes[turned - HEADINGS * (turned >= HEADINGS), place]]
+            scores[p] += score
     return scores
 
 
