@@ -64,7 +64,7 @@ class Journey:
         nav = self._nav
         yield from warm_guard(nav)
         if not nav.oriented:
-            self._lost += 1
+            self._lost, self._waited = self._lost + 1, self._exploring
             if self._lost > MOST_LOST:
                 raise Fault("lost", "The robot keeps losing its place. Learn this floor again.")
             yield from settle(nav)
@@ -169,7 +169,9 @@ class Journey:
         nav = self._nav
         for _ in range(GHOST_SCANS if self._exploring or self._blocks else PATIENCE_SCANS):
             yield self.pause()
-            if not nav.oriented or (not self._intruded() and self._steer(flood)):
+            if not nav.oriented or not np.isfinite(flood.at(nav.pose)):
+                return True
+            if not self._intruded() and self._steer(flood):
                 return True
         return False
 
@@ -181,7 +183,8 @@ class Journey:
         """Take the echoes that the map does not explain, and the way just ahead, as solid."""
         nav = self._nav
         if self._intruded():
-            self._blocks.append(nav.intruders)
+            gaps = np.hypot(*(nav.intruders - nav.pose[:2]).T)
+            self._blocks.append(nav.intruders[gaps < nav.body.radius + 2 * HEEDED_M])
             return
         echoes = nav.guard.around[np.abs(nav.guard.around) < nav.body.radius + 0.5]
         points = compose(nav.pose, np.c_[echoes.real, echoes.imag, np.zeros(len(echoes))])[:, :2]
@@ -201,11 +204,21 @@ class Journey:
         self._waited = True
         for _ in range(LAST_PATIENCE_SCANS):
             yield self.pause()
-        self.unblock()
+        # Where the robot has never been, it was a wall that the map lacks, and will not leave.
+        self._blocks = [block for block in self._blocks if not self._travelled(block)]
+        if self._lost > 1:  # they may have been noted in the wrong place
+            self.unblock()
+
+    def _travelled(self, block: Vector) -> bool:
+        samples = self._nav.map.samples
+        return any(samples.distances(point).min() < self._nav.body.radius for point in block)
 
     def _blocked(self) -> Fault:
         x, y, _ = self._nav.pose
-        if self._nav.guard.tight:
+        known = [block for block in self._blocks if self._travelled(block)]
+        if known:
+            x, y = known[0].mean(axis=0)
+        elif self._nav.guard.tight:
             return Fault("cramped", "The robot is too near something to turn. Pull it clear.")
         return Fault(
             "blocked",

@@ -10,6 +10,7 @@ from collections import deque
 
 import numpy as np
 
+from cnmd.orienting.belief import Hypothesis
 from cnmd.predictive.map import PredictiveMap
 from cnmd.predictive.samples import Samples
 from cnmd.space import Vector
@@ -32,8 +33,9 @@ class Lifelong:
     def doubt(self) -> None:
         self._waiting.clear()
 
-    def offer(self, pose: Vector, covariance: Vector, sensation: Vector, fit: float) -> bool:
+    def offer(self, best: Hypothesis, sensation: Vector) -> bool:
         """Return whether the samples changed."""
+        pose, covariance, fit = best.pose, best.covariance, 1.0
         sharp = covariance[0, 0] + covariance[1, 1] < SHARPEST_M**2
         if sharp and np.hypot(*(pose - self._last)[:2]) > PATCH_M:
             self._waiting.append((pose, sensation, fit < SURPRISING))

@@ -16,6 +16,7 @@ LEAST_FIT = 0.3  # below this share of the usual evidence, a place does not have
 # A few near echoes can earn a middling fit by themselves, as in any doorway. Such a place must
 # also explain most of the bearings.
 MIDDLING_FIT, MOST_UNEXPLAINED = 0.7, 0.4
+MOSTLY_SILENT, WITNESS_M = 0.7, 1.5
 SLACK_M, SLACK_SHARE = 0.04, 0.04  # two readings of one surface differ by less
 TYPED_SLACK = 1.5  # times as much, for ranges that a person has guessed
 FAR = 0.6  # of the sonar's range
@@ -73,11 +74,7 @@ def search(
         if fit_of(chart, fix, goal) > LEAST_FIT / 2:
             fix = locate(chart.description, fix.pose, panorama.COVARIANCE / 4, goal)
             places.append(Place(fix.pose, fit_of(chart, fix, goal)))
-    return [
-        place
-        for place in _distinct(places)
-        if place.fit > MIDDLING_FIT or _unexplained(chart, place.pose, goal) < MOST_UNEXPLAINED
-    ]
+    return [place for place in _distinct(places) if _credible(chart, place, goal)]
 
 
 def handiest(places: list[Place], costs: Flood) -> list[Place]:
@@ -85,10 +82,18 @@ def handiest(places: list[Place], costs: Flood) -> list[Place]:
     return sorted(places, key=lambda place: float(costs.at(place.pose)) - FIT_M * place.fit)
 
 
-def _unexplained(chart: PredictiveMap, pose: Vector, goal: Vector) -> float:
-    (ranges,), (chances,) = chart.description.expect(pose[None], chart.sonar.mounts)
+def _credible(chart: PredictiveMap, place: Place, goal: Vector) -> bool:
+    silence = np.isinf(goal).mean()
+    if silence > MOSTLY_SILENT:  # as D is wherever it knows nothing, so the samples must agree
+        near = chart.samples.sensations[chart.samples.distances(place.pose) < WITNESS_M]
+        if not (np.isinf(near).mean(axis=1) > silence - MOST_UNEXPLAINED).any():
+            return False
+    if place.fit > MIDDLING_FIT:
+        return True
+    (ranges,), (chances,) = chart.description.expect(place.pose[None], chart.sonar.mounts)
     echoed = (np.abs(misses(goal, ranges, chart.sonar)) < 1.5) & (chances > 0.15)
-    return 1 - float(np.where(np.isinf(goal), chances < 0.8, echoed)[~np.isnan(goal)].mean())
+    explained = np.where(np.isinf(goal), chances < 0.8, echoed)[~np.isnan(goal)]
+    return bool(1 - explained.mean() < MOST_UNEXPLAINED)
 
 
 def _search_partial(chart: PredictiveMap, goal: Vector) -> list[Place]:

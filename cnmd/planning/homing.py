@@ -30,7 +30,7 @@ class Comparison(NamedTuple):
     turn: float = 0.0
     """The goal's heading from here, by the readings that have slipped to the next beam."""
     chance: float = 0.0
-    """The most that would differ at the very spot, going by how the scans differ from each other."""
+    """The most that would differ at the very spot, by how the scans differ among themselves."""
 
 
 def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
