@@ -14,8 +14,8 @@ from cnmd.space import Vector
 SHOWN_STEPS = (5, 10, 30)
 DECAYS: dict[str, Callable[[Vector], Vector]] = {
     "semi-local, square root": np.sqrt,
-    "semi-local, step as printed": lambda correlation: 1.0 * (correlation > 0),
-    "semi-local, sharp step": lambda correlation: 1.0 * (correlation > 2.5),
+    "semi-local, step as printed": lambda correlation: np.where(correlation > 0, 1.0, 0.0),
+    "semi-local, sharp step": lambda correlation: np.where(correlation > 2.5, 1.0, 0.0),
 }
 """The choices of f. A correlation counts the bits that agree, of three."""
 

@@ -26,7 +26,7 @@ def experiment(seed: int) -> Report:
         ["recovery", *REPEAT_COLUMNS],
         rows,
         [
-            "Under any recovery, the robot re-orients when a move is blocked, and for the last stop.",
+            "Under any recovery it re-orients when a move is blocked, and for the last stop.",
             f"Collisions: {bench.world.collisions}.",
         ],
     )

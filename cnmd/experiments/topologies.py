@@ -9,7 +9,6 @@ import numpy as np
 from cnmd.experiments.bench import WEAR, Bench
 from cnmd.experiments.report import Report, Row, Table, bars
 from cnmd.inverse.derived import correction
-from cnmd.jobs.gather import wary_reach
 from cnmd.jobs.job import Job
 from cnmd.jobs.manual import warm_guard
 from cnmd.methods import CHOICES
@@ -19,7 +18,7 @@ from cnmd.planning.sidestep import sidestep
 from cnmd.predictive.protocols import Topology
 from cnmd.space import Move, Vector, between, compose
 
-PRACTICE_MOVES, TEST_MOVES, BLIND_MOVES, ERRANDS = 300, 200, 3, 6
+PRACTICE_MOVES, TEST_MOVES, BLIND_MOVES, ERRANDS = 300, 120, 3, 4
 CARPET_M, CARPET_SCALE = 1.4, 0.85
 LARGEST_MISS_M = 0.5  # of one range; an echo that comes or goes is no worse than this
 _STILL = np.zeros(3)
@@ -40,13 +39,16 @@ def experiment(seed: int) -> Report:
         bench.world.wear = WEAR
         bench.world.patches.append(Patch(x, y, CARPET_M, CARPET_SCALE, CARPET_SCALE))
         bench.learn()
+        codes, chart = bench.nav.parts.codes, bench.nav.map
+        if not codes:  # geometry goes on learning as it drives
+            bench.attempt(_stroll(bench, PRACTICE_MOVES, []))
         stops: list[Stop] = []
-        bench.attempt(_stroll(bench, stops))
-        codes, chart, stops = bench.nav.parts.codes, bench.nav.map, stops[PRACTICE_MOVES:]
+        bench.attempt(_stroll(bench, TEST_MOVES, stops))
         topology = (codes.model if codes else chart).topology
         description = codes.model if codes else chart.description
 
-        ranges, drives, laws = [], {False: [], True: []}, []  # type: ignore[var-annotated]
+        ranges, laws = [], []
+        drives: dict[bool, list[float]] = {False: [], True: []}
         for index, stop in enumerate(stops[:-BLIND_MOVES]):
             if stop.state is None:
                 continue
@@ -61,10 +63,8 @@ def experiment(seed: int) -> Report:
                 drives[math.dist(stop.truth[:2], (x, y)) < CARPET_M].append(100 * miss)
         bench.stored = bench.nav.arrays()
         arrived = sum(bench.errand(topology=name)[1].arrived for _ in range(ERRANDS))
-        rows.append(
-            [name, *map(_median, [*drives.values(), ranges, *zip(*laws, strict=True)])]
-            + [f"{arrived}/{ERRANDS}"]
-        )
+        measures = [*drives.values(), ranges, *np.transpose(laws).tolist()]
+        rows.append([name, *map(_median, measures), f"{arrived}/{ERRANDS}"])
     table = Table(
         f"Three topologies in a room, with {WEAR:.0%} tread wear and a carpet",
         [
@@ -89,15 +89,15 @@ def experiment(seed: int) -> Report:
     )
 
 
-def _stroll(bench: Bench, stops: list[Stop]) -> Job:
+def _stroll(bench: Bench, moves: int, stops: list[Stop]) -> Job:
     nav = bench.nav
     yield from warm_guard(nav)
-    for _ in range(PRACTICE_MOVES + TEST_MOVES):
+    for _ in range(moves):
         course = nav.rng.normal(0, 0.6)
         aim = np.array([math.cos(course), math.sin(course)])
-        yield sidestep(aim, nav.odometry[None], lambda turns, back: wary_reach(nav, turns, back))
+        yield sidestep(aim, nav.odometry[None], nav.reach)
         belief = (nav.parts.codes or nav).belief
-        state = belief.hypotheses[0].pose if belief.oriented else None
+        state = belief.hypotheses[0].pose if belief.hypotheses else None
         assert nav.sensation is not None
         stops.append(Stop(nav.last_step, bench.world.pose.copy(), nav.sensation, state))
     return {}

@@ -5,12 +5,10 @@ The way to a state is asked of the inverse model, and whatever stands in it is p
 
 import itertools
 import math
-from functools import partial
 
 import numpy as np
 
 from cnmd.faults import Fault
-from cnmd.jobs.gather import wary_reach
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
@@ -44,7 +42,7 @@ class Errand:
         if nav.zones:
             nav.require_coordinates("Keeping out of this map's zones")
         self._nav, self._codes = nav, nav.parts.codes
-        self._reach, self._lost = partial(wary_reach, nav), 0
+        self._lost = 0
         self._meant: Vector | None = None
         """Under `recovery: ignore`, the state that the last move was meant to reach."""
 
@@ -98,7 +96,7 @@ class Errand:
             track.append(nav.odometry)
             course = nav.rng.normal(0, 1.0)
             yield sidestep(
-                np.array([math.cos(course), math.sin(course)]), np.array(track), self._reach
+                np.array([math.cos(course), math.sin(course)]), np.array(track), nav.reach
             )
         raise Fault(
             "lost",
@@ -117,12 +115,13 @@ class Errand:
                 continue
             if nav.methods.recovery == "ignore" and self._meant is not None:
                 step = nav.parts.inverse.step(self._meant, place.pose)
-            move = sidestep(step, nav.odometry[None], self._reach)
+            move = sidestep(step, nav.odometry[None], nav.reach)
             yield move
             self._meant = self._codes.model.topology.move(place.pose, between(step, move.step))
 
     def _travel(self, target: Vector, within: float) -> Steps[bool]:
-        nav, track = self._nav, []
+        nav = self._nav
+        track: list[Vector] = []
         for _ in range(TRAVEL_MOVES):
             yield from self._settle()
             step = nav.parts.inverse.step(self._state, target)
@@ -130,7 +129,7 @@ class Errand:
             if math.hypot(*step[:2]) < within + 0.005 * len(track):
                 return True
             track.append(nav.odometry)
-            yield sidestep(step, np.array(track), self._reach)
+            yield sidestep(step, np.array(track), nav.reach)
         return False
 
     def _arrive(self, goal: Vector, places: list[Place]) -> Steps[float]:
@@ -181,6 +180,6 @@ class Errand:
         gap, turn = math.hypot(ahead, left), math.atan2(left, ahead)
         if gap > 0.015:
             turn = wrap(turn + math.pi * (ahead < 0))
-            run = min(gap, max(0.0, float(self._reach(np.array([turn]), ahead < 0)[0])))
+            run = min(gap, max(0.0, float(nav.reach(np.array([turn]), ahead < 0)[0])))
             yield Move(turn, math.copysign(run, ahead))
         yield Move(float(between(nav.odometry, spot)[2]))

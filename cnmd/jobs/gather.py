@@ -8,17 +8,16 @@ from scipy.spatial import KDTree
 from cnmd.jobs.job import Steps
 from cnmd.jobs.navigator import Navigator
 from cnmd.planning import steering
-from cnmd.planning.sidestep import short_of_walls
 from cnmd.space import Move, Vector
 
 MOST_SAMPLES = 3000
 NEIGHBOURHOOD_M = 0.3
 BOUT_SCANS = 20  # between journeys to the sparsest part of the floor
 SHARES = np.array([1.0, 0.6])  # of the safe distance
-ELBOW_ROOM_M = 0.02  # kept in hand, since a robot that ends against a wall cannot turn
+ELBOW_ROOM_M = 0.04  # kept in hand, since a robot that ends against a wall cannot turn
 
 
-def gather(nav: Navigator, go: Callable[[Vector], Steps[None]]) -> Steps[None]:
+def gather(nav: Navigator, go: Callable[[Vector], Steps[object]]) -> Steps[None]:
     """Fill the gaps between the samples, until there are as many as the methods ask for."""
     while len(nav.map.samples) < (
         wanted := min(nav.parts.scans_m2 * nav.map.floor.area, MOST_SAMPLES)
@@ -31,15 +30,8 @@ def gather(nav: Navigator, go: Callable[[Vector], Steps[None]]) -> Steps[None]:
             yield _into_a_gap(nav)
 
 
-def wary_reach(nav: Navigator, turns: Vector, backwards: bool = False) -> Vector:
-    """For moves that no path through the map has chosen, and that may graze a wall."""
-    assert nav.sensation is not None
-    walls = short_of_walls(nav.sensation, nav.sonar, nav.body.radius, turns + np.pi * backwards)
-    return np.minimum(nav.reach(turns, backwards), walls)
-
-
 def _into_a_gap(nav: Navigator) -> Move:
-    runs = np.outer(wary_reach(nav, steering.TURNS) - ELBOW_ROOM_M, SHARES).ravel()
+    runs = np.outer(nav.reach(steering.TURNS) - ELBOW_ROOM_M, SHARES).ravel()
     turns = np.repeat(steering.TURNS, len(SHARES))[runs > 0.1]
     runs = runs[runs > 0.1]
     if not len(runs):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cnmd.jobs.gather import wary_reach
 from cnmd.jobs.navigator import Navigator
 from cnmd.learning.practice import MOVES, STRIDE_M
 from cnmd.orienting.pursuit import ACTIONS, FORWARD, LEFT, RIGHT, percept_of
@@ -20,12 +19,11 @@ def pursue(nav: Navigator) -> Iterator[Move]:
     assert nav.parts.pursuit is not None
     action = FORWARD
     while True:
-        room = wary_reach(nav, _SIDES)
-        walls = room < STRIDE_M / 2
+        walls = nav.reach(_SIDES) < STRIDE_M / 2
         if nav.guard.tight:  # it could not turn, whatever the policy
             yield steering.widest(nav.reach)
             continue
         action = nav.parts.pursuit.policy.choose(action, percept_of(*walls.tolist()), nav.rng)
         if nav.rng.random() < WHIM:
             action = int(nav.rng.choice(ACTIONS))
-        yield MOVES[action]._replace(forward=min(MOVES[action].forward, max(0.0, float(room[1]))))
+        yield MOVES[action]

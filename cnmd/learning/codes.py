@@ -15,6 +15,7 @@ from cnmd.sonar import Sonar
 from cnmd.space import Arrays, Vector
 
 UPDATES_A_SCAN, MOST_UPDATES = 9, 15_000
+SPANS = (1, 3, 8)
 GUESSES, RECALLED = 200, 8
 SLACK = 0.25  # how far T errs in each unit of the code, in one move
 
@@ -72,10 +73,14 @@ class Codes:
             self.belief.update(np.nan_to_num(step), sensation)
 
     def transitions(self, scans: slice) -> list[Transition]:
-        sensations, steps = self.experience.sensations[scans], self.experience.steps[scans]
+        """Over several moves too, since with no floor plan the inverse must aim far ahead."""
+        sensations = self.experience.sensations[scans]
         states = self.model.evoked(sensations)
-        joined = np.flatnonzero(np.isfinite(steps[1:, 0]))
-        return [Transition(states[i], states[i + 1], sensations[i + 1]) for i in joined]
+        return [
+            move
+            for span in SPANS
+            for move in map(Transition, states, states[span:], sensations[span:])
+        ]
 
     def state_of(self, sensation: Vector) -> Vector:
         """The state that one sensation suggests by itself."""

@@ -51,10 +51,11 @@ def distinct(means: Means, places: Iterable[Place]) -> list[Place]:
 
 def along(plan: Plan, chart: PredictiveMap, route: Route) -> Vector:
     """The pose of each sensation, planned from that of the one before; `nan` if it has none."""
-    poses, last = np.full((len(route.sensations), 3), np.nan), None
+    poses = np.full((len(route.sensations), 3), np.nan)
+    last: Vector | None = None
     for index, sensation in enumerate(route.sensations):
-        places = [] if last is None else plan(means_of(chart, last), last, sensation)
-        if not places or places[0].fit < NEXT_FIT:
+        places = plan(means_of(chart, last), last, sensation)
+        if last is not None and (not places or places[0].fit < NEXT_FIT):
             places = plan(means_of(chart), last, sensation)
         if places:
             poses[index] = last = places[0].pose

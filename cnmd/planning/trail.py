@@ -16,7 +16,7 @@ ALPHA = 0.15
 """Nat-metres a beam: the weight of the obstacle term."""
 WIDE_BLURS_M = (0.6, 0.3)
 """A trail has metres to cover, where orienting has centimetres."""
-TURNS = np.outer(np.arange(12), [0, 0, math.tau / 12])
+TURNS = np.linspace(np.zeros(3), [0, 0, math.tau], 12, endpoint=False)
 FRESH_STARTS = 30
 
 

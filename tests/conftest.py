@@ -1,0 +1,1 @@
+import cnmd  # noqa: F401  (before NumPy, so that BLAS keeps to one thread)
