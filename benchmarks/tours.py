@@ -46,7 +46,7 @@ def moves(world: World) -> Iterator[Move]:
     """Head for the nearest place not yet seen; once all are, start again."""
     stride = max(1, round(PITCH_M / world.plan.resolution))
     floor = np.zeros(world.plan.cells.shape, bool)
-    floor[::stride, ::stride] = world.reachable(RADIUS_M + 0.04)[::stride, ::stride]
+    floor[::stride, ::stride] = world.reachable(RADIUS_M + 0.08)[::stride, ::stride]
     places = world.points(floor)
     tree = KDTree(places)
     starts, ends = tree.query_pairs(1.5 * stride * world.plan.resolution, output_type="ndarray").T
@@ -67,3 +67,6 @@ def moves(world: World) -> Iterator[Move]:
                 ahead, left, _ = between(world.pose, np.r_[places[place], 0])
                 yield Move(math.atan2(left, ahead), min(math.hypot(ahead, left), LONGEST_MOVE_M))
                 unseen[tree.query_ball_point(world.pose[:2], SEEN_M)] = False
+                if world.bumped:
+                    yield Move(forward=-PITCH_M)
+                    break

@@ -24,6 +24,10 @@ _FITS, _HOLDS = 4.0, 12.0
 """Chi-squares: within the first a closure needs no solving, and beyond the second it has let go."""
 _LEAP_M, _LEAP_COST = 0.5, 3.0
 """The farther one searches, the more fits by chance: nats for each e-fold of a leap's length."""
+_VAGUE_M = 0.8
+"""A closure this unsure of its place may not start a leap: plain corridors all look alike."""
+_NODES_A_NUDGE, _NODES_A_TRIAL = 150, 500
+"""A larger graph lets closures gather before it is solved, so that each costs about the same."""
 _FORCED_WEIGHT = 3.0
 _MOST_STEPS, _SETTLED = 8, 0.03
 
@@ -46,6 +50,7 @@ class Graph:
         self._ends = Table(2, dtype=int)
         self._steps, self._roots, self._variances = Table(3), Table(3, 3), Table(3)
         self._worths = Table()
+        self._unsolved = 0
         self._leaps: list[int] = []
         """The first closure of each group that has moved the robot far."""
 
@@ -57,12 +62,17 @@ class Graph:
         self._variances.append(closure.covariance.diagonal())
         self._worths.append(closure.worth)
         strains = self._strains(nodes)
-        if strains[-1] < _FITS:
+        self._unsolved += 1
+        due = _NODES_A_NUDGE if strains[-1] < _HOLDS else _NODES_A_TRIAL
+        if strains[-1] < _FITS or self._unsolved * due < len(nodes):
             return None
+        self._unsolved = 0
         holding = strains < _HOLDS
         standing = self._relax(nodes, holding, force=False)
         if self._strains(standing)[-1] < _HOLDS:
             return standing
+        if np.trace(closure.covariance[:2, :2]) > _VAGUE_M**2:
+            return None
         # Try it with every closure that holds, and also as if the last leap had been wrong.
         best, lowest, leapt = None, self._cost(standing), 0.0
         for since in [len(holding), *self._leaps[-1:]]:

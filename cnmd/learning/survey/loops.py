@@ -15,8 +15,8 @@ _STRIDE = 4
 """Scans from one node of the graph to the next."""
 _STRETCH = 28
 """Scans that are matched as one: enough to be told apart, and few enough to be rigid."""
-_LEAST_ECHOES = 20
-_MOST_SCANS = 600
+_LEAST_SURFACES = 12
+_MOST_SCANS = 350
 _SHIFT_SHARE, _LEAST_TURN_SHARE = 0.7, 0.3
 """How much of the wheels' noise is left after reckoning: in heading, beside long walls."""
 _TRUSTED_M = 0.8
@@ -87,7 +87,7 @@ class Loops:
         old = np.arange(max(first, latest[0] - _STRIDE))
         middle = int(self._node(latest)[len(latest) // 2])
         new = Stretch(self._scans, latest, reckoned, reckoned[first + _STRIDE * middle])
-        if len(new.scans) < _LEAST_ECHOES:
+        if len(new.samples[0]) < _LEAST_SURFACES:
             return
         spreads, twists = (each[self._node(old)] for each in self._graph.spreads(nodes, middle))
         distances = np.hypot(*(poses[old, :2] - nodes[middle, :2]).T)

@@ -17,6 +17,8 @@ _SHIFTS = 30
 """Cells either way; a wider search takes coarser cells."""
 _SPACING_M, _FREE_CELL_M = 0.25, 0.15
 """There is one sample for so much surface, however often it echoed, and for every other cell."""
+_HITS_A_PASS = 2.0
+"""An echo from where pulses often pass was a passer-by. Kept, those would match anything."""
 _FREE_GAIN = 0.1
 """Free space on free space. A surface on a surface earns 1, and either on the other loses 1."""
 _TEMPERATURE, _TEMPERATURE_SHARE = 3.0, 0.04
@@ -39,31 +41,38 @@ class Stretch:
         self._sonars = compose(robots, scans.mounts.rows[self.scans, beams])
         self.radius = float(np.hypot(*self.surfaces[:, :2].T).max(initial=0))
 
-    def raster(self, cell: float, half: int) -> Array:
-        """What a sample earns in each cell: a layer for each facing, then one for free space."""
+    def raster(self, cell: float, half: int) -> tuple[Array, Array]:
+        """What a sample earns in each cell, and which surfaces last.
+
+        There is a layer for each facing, then one for free space.
+        """
         size = 2 * half + 1
-        layers, passes = np.zeros((_FACINGS + 1, size, size), "f4"), np.zeros((size, size), "f4")
-        _draw(
-            np.ascontiguousarray(self._sonars[:, :2] / cell + half),
-            np.ascontiguousarray(self.surfaces[:, :2] / cell + half),
-            _facings(self.surfaces[:, 2]),
-            layers,
-            passes,
+        sonars, surfaces = (
+            np.ascontiguousarray(each[:, :2] / cell + half)
+            for each in (self._sonars, self.surfaces)
         )
-        # Echoes outrank passes, since a pulse that glances off a wall seems to go through it.
+        hits, passes = np.zeros((2, size, size), "f4")
+        _trace(sonars, surfaces, hits, passes)
+        rows, columns = np.clip(np.round(surfaces), 0, size - 1).astype(int).T
+        lasting = hits[rows, columns] >= _HITS_A_PASS * passes[rows, columns]
+        layers = np.zeros((_FACINGS + 1, size, size), "f4")
+        _draw(surfaces[lasting], _facings(self.surfaces[lasting, 2]), layers)
+        # Lasting echoes outrank passes, as a pulse that glances off a wall seems to go through it.
         free = np.minimum(passes, 1) * (layers[-1] < 0.05)
         layers[:-1] -= free
         layers[-1] = _FREE_GAIN * free - layers[-1] ** 2
-        return layers
+        return layers, lasting
 
     @cached_property
     def samples(self) -> tuple[Vector, Vector]:
         """Evenly spread points: on the surfaces, with their headings, and in free space."""
-        cells = np.round(self.surfaces / [_SPACING_M, _SPACING_M, math.pi / 2])
+        half = int(self.radius / _FREE_CELL_M) + 2
+        layers, lasting = self.raster(_FREE_CELL_M, half)
+        free = np.argwhere(layers[-1, ::2, ::2] >= 0.99 * _FREE_GAIN)
+        surfaces = self.surfaces[lasting]
+        cells = np.round(surfaces / [_SPACING_M, _SPACING_M, math.pi / 2])
         _, first = np.unique(cells @ [1e6, 1e3, 1], return_index=True)
-        half = int(self.radius / _FREE_CELL_M)
-        free = self.raster(_FREE_CELL_M, half)[-1, ::2, ::2] >= 0.99 * _FREE_GAIN
-        return self.surfaces[first], (2 * np.argwhere(free) - half).astype(float) * _FREE_CELL_M
+        return surfaces[first], (2 * free - half).astype(float) * _FREE_CELL_M
 
 
 class Match(NamedTuple):
@@ -90,7 +99,7 @@ def match(new: Stretch, old: Stretch, reach: float, turn: float) -> Match:
     points = np.concatenate([surfaces[:, :2], free[:: round(cell / _FINEST_CELL_M)]]) @ [1, 1j]
     shifts, pitch = int(reach / cell), cell / max(2.0, 1.2 * np.abs(points).mean())
     half = int(np.abs(points).max() / cell) + shifts + 2
-    layers = old.raster(cell, half)
+    layers, _ = old.raster(cell, half)
     turns = np.arange(-int(turn / pitch) - 1, int(turn / pitch) + 2) * pitch
     places = np.exp(1j * turns[:, None]) * points / cell
     cells = np.full((*places.shape, 3), _FACINGS)
@@ -112,15 +121,15 @@ def match(new: Stretch, old: Stretch, reach: float, turn: float) -> Match:
     step = (peak - np.array(scores.shape) // 2)[order] * units
     covariance = covariance[np.ix_(order, order)] * np.outer(units, units)
     ours, theirs = (
-        np.round(each[:, :2] / _SPACING_M) @ [1e4, 1]
+        np.round(each[:, :2] / _SPACING_M).astype(int) @ [512, 1]
         for each in (compose(step, new.surfaces), old.surfaces)
     )
     return Match(
         compose(old.centre, step),
         _turned(covariance, step[2]),
         worth,
-        new.scans[np.isin(ours, theirs)],
-        old.scans[np.isin(theirs, ours)],
+        new.scans[np.isin(ours, theirs, kind="table")],
+        old.scans[np.isin(theirs, ours, kind="table")],
     )
 
 
@@ -150,8 +159,8 @@ def _facings(headings: Vector) -> Vector:
 
 
 @kernel
-def _draw(sonars: Vector, surfaces: Vector, facings: Vector, layers: Array, passes: Array) -> None:
-    """Count the rays that pass each cell, in fours, and blur each surface by about a cell."""
+def _trace(sonars: Vector, surfaces: Vector, hits: Array, passes: Array) -> None:
+    """Count the echoes within a cell of each cell, and about how many rays pass through it."""
     size = len(passes)
     for i in range(len(surfaces)):
         x, y = surfaces[i, 0], surfaces[i, 1]
@@ -165,6 +174,17 @@ def _draw(sonars: Vector, surfaces: Vector, facings: Vector, layers: Array, pass
                 passes[row + 1, column] += 0.25
                 passes[row, column - 1] += 0.25
                 passes[row, column + 1] += 0.25
+        for row in range(max(0, round(x) - 1), min(size, round(x) + 2)):
+            for column in range(max(0, round(y) - 1), min(size, round(y) + 2)):
+                hits[row, column] += 1
+
+
+@kernel
+def _draw(surfaces: Vector, facings: Vector, layers: Array) -> None:
+    """Blur each surface by about a cell, into the layers of nearby facings and into the last."""
+    size = layers.shape[1]
+    for i in range(len(surfaces)):
+        x, y = surfaces[i, 0], surfaces[i, 1]
         for row in range(max(0, int(x) - 2), min(size, int(x) + 4)):
             for column in range(max(0, int(y) - 2), min(size, int(y) + 4)):
                 near = math.exp(-((row - x) * (row - x) + (column - y) * (column - y)) / 2.5)

@@ -30,8 +30,11 @@ _SLACK_M = 0.025
 _FINAL_SLACK_M = 0.01
 _FEWEST_ROUNDS, _MOST_ROUNDS, _REFINING_ECHOES = 6, 32, 600_000
 """A refinement has as many rounds as it can afford in echoes. A large floor gets few."""
+_PART_ECHOES, _MOST_HELD = 32_000, 600
+"""Of one part of a refinement, which bounds its memory and the time between heartbeats."""
 _SIGHT_M = 6.0
 _BATCH = 300
+"""Stored scans whose surfaces are found together."""
 
 
 class Survey:
@@ -86,15 +89,20 @@ class Survey:
         return np.asarray(self._keys.poses(self._poses.rows, slice(-1, None))[0])
 
     def refine(self) -> None:
-        """Adjust the whole floor at once. More scans may follow."""
-        poses, first = self._poses.rows, self._scans.first
-        free = np.arange(first + 1, len(poses))
-        if not len(free):
+        """Adjust the whole floor: at once, or a large one in parts. More scans may follow."""
+        first = self._scans.first + 1
+        echoes = np.count_nonzero(np.isfinite(self._scans.ranges.rows[first:]))
+        if not echoes:
             return
-        gaps, _ = KDTree(poses[first:, :2]).query(poses[: first + 1, :2])
-        bundle = self._bundle(free, np.flatnonzero(gaps < _SIGHT_M))
-        affordable = _REFINING_ECHOES // (1 + len(bundle.echoes.ranges))
-        half = min(max(affordable, _FEWEST_ROUNDS), _MOST_ROUNDS) // 2
+        rounds = min(max(_REFINING_ECHOES // echoes, _FEWEST_ROUNDS), _MOST_ROUNDS)
+        for part in _parts(self._poses.rows[first:], echoes // _PART_ECHOES + 1):
+            self._refine(np.sort(part) + first, int(rounds // 2))
+
+    def _refine(self, free: Array, half: int) -> None:
+        poses = self._poses.rows
+        gaps, _ = KDTree(poses[free, :2]).query(poses[:, :2])
+        held = np.setdiff1d(np.flatnonzero(gaps < _SIGHT_M), free)
+        bundle = self._bundle(free, held[:: len(held) // _MOST_HELD + 1])
         for slack in np.linspace(_SLACK_M, _FINAL_SLACK_M, half):
             bundle.adjust(slack, 2, self._heartbeat)
         # The poses never quite rest, as each round finds other landmarks. Their mean is truer.
@@ -105,10 +113,8 @@ class Survey:
         poses[free] = total / half
 
     def _find_stored_surfaces(self) -> None:
-        """Stored scans need not be in the order of a path, so they are taken strip by strip."""
         poses = self._poses.rows
-        order = np.lexsort([poses[:, 1], poses[:, 0] // _SIGHT_M])
-        for batch in np.array_split(order, len(order) // _BATCH + 1):
+        for batch in _parts(poses, len(poses) // _BATCH + 1):
             self._heartbeat()
             echoes = self._scans.echoes(batch)
             landmarks = Landmarks(echoes, poses, self._calibration.half_cone, _FINAL_SLACK_M)
@@ -152,3 +158,13 @@ class Survey:
 
     def _bundle(self, free: Array, held: Array) -> Bundle:
         return Bundle(self._scans, self._poses.rows, free, held, self._calibration)
+
+
+def _parts(poses: Vector, count: int) -> list[Array]:
+    """Equal shares of the scans, each from a compact part of the floor."""
+    if count == 1:
+        return [np.arange(len(poses))]
+    order = np.argsort(poses[:, np.ptp(poses[:, :2], axis=0).argmax()], kind="stable")
+    cut = len(poses) * (count // 2) // count
+    halves = (order[:cut], count // 2), (order[cut:], count - count // 2)
+    return [half[part] for half, share in halves for part in _parts(poses[half], share)]

@@ -51,7 +51,7 @@ def find_walls(arcs: Arcs) -> tuple[Vector, Array]:
     _sweep(arcs.table, _SURE_CONE * arcs.cone[1], crossed)
     votes = np.zeros((int(2 * reach / _VOTE_DEPTH_M) + 2, int(2 * reach / _VOTE_WIDTH_M) + 2), "f4")
     support, normals = np.zeros(count), np.zeros(count)
-    _vote(arcs.table, arcs.cone, reach, votes, np.empty((count, 2)), support, normals)
+    _vote(arcs.table, arcs.cone, reach, votes, np.empty((count, 3)), support, normals)
     walls, wall_of = np.empty((count, 4)), np.full(count, -1)
     scratch = (
         np.zeros(count, bool),
@@ -128,7 +128,7 @@ def _vote(
     cone: tuple[float, float],
     reach: float,
     votes: Array,
-    cells: Vector,
+    cast: Vector,
     support: Vector,
     normals: Vector,
 ) -> None:
@@ -136,28 +136,27 @@ def _vote(
     for turn in range(_NORMALS):
         normal = turn * math.tau / _NORMALS
         nx, ny = math.cos(normal), math.sin(normal)
+        count = 0
         for i in range(len(arcs)):
             depth, across, variance = _touch(arcs, i, cone, nx, ny)
-            cells[i, 0] = -1.0
             if variance > 0:
-                cells[i, 0] = (depth + reach) / _VOTE_DEPTH_M
-                cells[i, 1] = (across + reach) / _VOTE_WIDTH_M
-                row, column = int(cells[i, 0]), int(cells[i, 1])
-                votes[row, column] += 1 + row - cells[i, 0]
-                votes[row + 1, column] += cells[i, 0] - row
-        for i in range(len(arcs)):
-            if cells[i, 0] >= 0:
-                row, column = int(cells[i, 0]), int(cells[i, 1])
-                total, share = 0.0, cells[i, 0] - row
-                for near in range(column - 1, column + 2):
-                    total += (1 - share) * votes[row, near] + share * votes[row + 1, near]
-                total *= 1.5  # Sharing a vote between two cells, twice, leaves two thirds of it.
-                if total > support[i]:
-                    support[i], normals[i] = total, normal
-        for i in range(len(arcs)):
-            if cells[i, 0] >= 0:
-                row, column = int(cells[i, 0]), int(cells[i, 1])
-                votes[row, column] = votes[row + 1, column] = 0
+                level = (depth + reach) / _VOTE_DEPTH_M
+                row, column = int(level), int((across + reach) / _VOTE_WIDTH_M)
+                votes[row, column] += 1 + row - level
+                votes[row + 1, column] += level - row
+                cast[count, 0], cast[count, 1], cast[count, 2] = i, level, column
+                count += 1
+        for k in range(count):
+            i, row, column = int(cast[k, 0]), int(cast[k, 1]), int(cast[k, 2])
+            total, share = 0.0, cast[k, 1] - row
+            for near in range(column - 1, column + 2):
+                total += (1 - share) * votes[row, near] + share * votes[row + 1, near]
+            total *= 1.5  # Sharing a vote between two cells, twice, leaves two thirds of it.
+            if total > support[i]:
+                support[i], normals[i] = total, normal
+        for k in range(count):
+            row, column = int(cast[k, 1]), int(cast[k, 2])
+            votes[row, column] = votes[row + 1, column] = 0
 
 
 @kernel
