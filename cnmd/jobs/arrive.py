@@ -6,11 +6,12 @@ import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs.job import Steps
-from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.navigator import STILL, Navigator
 from cnmd.jobs.travel import OBSTACLES, Journey
 from cnmd.planning import homing, ways, zones
 from cnmd.planning.goals import Place, handiest, is_partial
 from cnmd.planning.homing import CHECK_SCANS, EXACT, Comparison
+from cnmd.planning.sighting import sight
 from cnmd.space import Move, Vector, compose, wrap
 
 APPROACH_M = 0.3
@@ -18,11 +19,13 @@ DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.5)
 DOCKING_MOVES = 7
 HOMING_ROUNDS = 3
 DOUBTFUL_SCANS = 6  # when the first few disagree; a passer-by has time to leave
-HOPELESS = 0.55  # with more of the bearings differing, no small correction will help
+ASTRAY = 0.25  # with more of the bearings differing, the ranges are too far off to pull
+HOPELESS = 0.6  # with more of the bearings differing, no small correction will help
 
-MOST_PLACES = 5
-RIVAL_FIT = 0.3  # places that fit this much worse than the best are not tried
-CLOSE_FIT = 0.15  # nor these, once a place has passed or the best is out of reach
+MOST_PLACES = 6
+RIVAL_FIT = 0.45  # places that fit this much worse than the best are not tried
+PASSED_FIT = 0.3  # nor these, once a place has passed
+TWIN_FIT = 0.15  # nor these, if the best is out of reach
 FIT_WORTH = 0.2  # a whole unit of fit is worth this share of the bearings
 GOOD_FIT, GOOD_FIT_EXCUSES = 0.85, 0.06  # a look-alike that the map lacks seldom fits so well
 CHANGED = 0.42  # the share that moved furniture may account for, where the place is beyond doubt
@@ -79,22 +82,24 @@ def visit(nav: Navigator, journey: Journey, goal: Vector, pose: Vector) -> Steps
             yield Move()
             scans.append(nav.sensation)
         comparison = homing.compare(goal, np.array(scans), nav.sonar)
-        settled = docked and np.hypot(*comparison.offset) < DOCKED_M * 1.2
-        settled &= abs(comparison.turn) < 1.5 * DOCKED_RAD
-        while comparison.differing > enough and (settled or not rounds_left):
-            if len(scans) == DOUBTFUL_SCANS:
-                break
+        step = np.r_[comparison.offset, comparison.turn]
+        if not partial and ASTRAY < comparison.differing <= HOPELESS:
+            step = sight(
+                goal, [(STILL.step, np.median(np.array(scans), axis=0))], STILL.step, nav.sonar
+            )
+        settled = math.hypot(*step[:2]) < 1.2 * DOCKED_M and abs(step[2]) < 1.5 * DOCKED_RAD
+        hopeless = not partial and comparison.differing > HOPELESS
+        final = not rounds_left or (docked and (settled or hopeless))
+        while final and comparison.differing > enough and len(scans) < DOUBTFUL_SCANS:
             yield journey.pause()
             scans.append(nav.sensation)
             comparison = homing.compare(goal, np.array(scans), nav.sonar)
 
-        there = nav.oriented and math.dist(nav.pose[:2], pose[:2]) < APPROACH_M
-        if there and comparison.differing <= enough and (settled or not rounds_left):
-            return comparison
-        if there and docked:
-            if settled or not rounds_left or comparison.differing > HOPELESS + partial:
+        if nav.oriented and math.dist(nav.pose[:2], pose[:2]) < APPROACH_M:
+            if final and (docked or comparison.differing <= enough):
                 return comparison
-            pose = compose(nav.pose, np.r_[comparison.offset, comparison.turn])
+            if docked:
+                pose = compose(nav.pose, step)
     raise out_of_reach(nav, pose)
 
 
@@ -131,8 +136,9 @@ def arrive(
     obstacle: Fault | None = None
     standing = None
     for place in places[: MOST_PLACES * (1 + partial)]:
-        answered = obstacle or any(passes(*each) for each in tried)
-        if answered and not partial and place.fit < top - CLOSE_FIT:
+        answered = any(passes(*each) for each in tried)
+        behind = 0.0 if partial else top - place.fit
+        if (obstacle and behind > TWIN_FIT) or (answered and behind > PASSED_FIT):
             break
         standing = None
         try:
@@ -142,7 +148,7 @@ def arrive(
         except Fault as fault:
             if fault.kind not in OBSTACLES:
                 raise
-            if not any(passes(*each) for each in tried):
+            if not answered:
                 obstacle = obstacle or fault
             continue
         if comparison.differing <= (0 if partial else EXACT):

@@ -25,6 +25,7 @@ from cnmd.route import Route
 from cnmd.space import Array
 
 POSE_ATTEMPTS = 2
+ON_ROUTE_FIT = 0.55
 SHOWN_PLACES = 10
 
 
@@ -33,7 +34,7 @@ def goto_sensation(
 ) -> Job:
     if nav.parts.codes:
         return (yield from Errand(nav).goto(route, reverse, laps, resume))
-    with _some_map(nav, route, reverse) as itinerary:
+    with _some_map(nav, route, reverse, resume) as itinerary:
         order = itinerary.order(reverse)
         if nav.methods.planning == "search":  # refuse before moving
             for index in order[itinerary.stops[order] | (order == order[-1])]:
@@ -95,7 +96,7 @@ def _itinerary(nav: Navigator, route: Route) -> Itinerary:
 
 
 @contextmanager
-def _some_map(nav: Navigator, route: Route, reverse: bool) -> Iterator[Itinerary]:
+def _some_map(nav: Navigator, route: Route, reverse: bool, resume: bool) -> Iterator[Itinerary]:
     """With no map, a recorded route is its own, for as long as the errand lasts."""
     if nav.mapped or route.steps is None or len(route.steps) < 2:
         require_map(nav)
@@ -107,16 +108,17 @@ def _some_map(nav: Navigator, route: Route, reverse: bool) -> Iterator[Itinerary
     poses = chart.samples.poses
     assert nav.sensation is not None
     start = poses[[-1 if reverse else 0]]
-    places = goals.search(chart, None, nav.sensation, start)
-    places = places or goals.search(chart, None, nav.sensation, poses)
+    places = goals.search(chart, None, nav.sensation, poses if resume else start)
+    places = [place for place in places if place.fit > ON_ROUTE_FIT]
     if not places:
         raise Fault(
             "no_map",
-            "There is no map, and the robot is not on this route. Carry it to the route's start, "
+            "There is no map, and the robot is not at this route's start. Carry it there, "
             "or run `cnmctl learn`.",
         )
     # Along a bare corridor the sensation says little, and the start is the best guess.
-    here = max(places, key=lambda place: place.fit - math.dist(place.pose[:2], start[0, :2]) / 2)
+    pull = 0.0 if resume else 0.5
+    here = max(places, key=lambda p: p.fit - pull * math.dist(p.pose[:2], start[0, :2]))
     with nav.borrowing(borrowed):
         nav.belief.place(here.pose, panorama.COVARIANCE / 4)
         itinerary = _itinerary(nav, replace(route, states=poses, map_id=chart.id))

@@ -71,7 +71,7 @@ class Navigator:
 
     def adopt(self, parts: Parts) -> None:
         self.parts, self.map, self.belief = parts, parts.map, parts.belief
-        self.lifelong: Lifelong | None = Lifelong(self.map)
+        self.lifelong: Lifelong | None = Lifelong(self.map, self.body.radius)
         self.fence = zones.fence(self.map.zones)
 
     @contextmanager
@@ -180,10 +180,10 @@ class Navigator:
             if self.oriented and certain and not self.startled:
                 best = self.belief.hypotheses[0]
                 guess = self.map.topology.predict(best.pose, best.covariance, step)
-                strange, self.intruders = intruders.find(self.map, *guess, sensation)
+                strange, self.intruders, _ = intruders.find(self.map, *guess, sensation)
             self.belief.update(step, np.where(strange, np.nan, sensation), certain)
             if self.lifelong and self.oriented:
-                self.unsaved += self.lifelong.offer(self.belief.hypotheses[0], sensation)
+                self.lifelong.offer(self.belief.hypotheses[0], sensation)
             elif self.lifelong:
                 self.lifelong.doubt()
 

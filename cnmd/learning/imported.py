@@ -16,7 +16,7 @@ NEAREST_WALL_M = 0.25
 LARGEST_M2 = 5000.0
 # A plan does not say which walls are smooth, so the samples take turns at assuming each.
 ECHO_LIMITS = np.radians([20.0, 35.0, 60.0])
-UNTRIED_SHARE = 0.6  # real scans fit a plan's map this much worse than a learned one
+UNTRIED_SHARE = 0.8  # real scans fit a plan's map this much worse than a learned one
 
 
 def import_plan(chart: PredictiveMap, plan: FloorPlan) -> None:

@@ -1,62 +1,95 @@
 """Keeping the map true on ordinary errands.
 
-Each patch of floor keeps a few samples. A new one enters if its patch has room, or if it
-surprised the map, and then the oldest leaves. So the map grows with the floor and not with time,
-and where nothing changed the first samples stay, and hold the frame in place. A passer-by is in
-one sample among many that saw through the same spot, and never becomes solid.
+Each patch of floor keeps a sample or two, and a new one enters only where there is room. So the
+map grows with the floor and not with time, and where nothing changed the first samples stay, and
+hold the frame in place. Room is made where the floor has lastingly changed, by dropping what the
+old samples say against that. A scan that met anything else that is new stays out.
 """
 
 from collections import deque
 
 import numpy as np
 
+from cnmd.learning import changes
+from cnmd.orienting import intruders
 from cnmd.orienting.belief import Hypothesis
 from cnmd.predictive.map import PredictiveMap
 from cnmd.predictive.samples import Samples
 from cnmd.space import Vector
 
-PATCH_M = 0.3  # the radius of a patch
+PATCH_M = 0.35  # the radius of a patch
 PATCH_SAMPLES = 2
-SURPRISING = 0.75  # of the usual fit
-PROBATION_SCANS = 3  # a scan counts only if the robot is still oriented this much later
+UNSAMPLED_M = 0.6  # this far from every sample, any scan is better than none
+WHOLE = 0.9  # a sample with fewer of its beams left gives way to a new one
+PROBATION_SCANS = 4  # a scan counts only if the robot is still oriented this much later
 SHARPEST_M = 0.06  # a sample's pose must be known this well
-REFIT_SHARE, REFIT_LEAST = 0.04, 15  # new samples that make it worth fitting D again
+APART_M = 0.15
+MOST_WAITING = 600
+REFIT_SHARE, REFIT_LEAST = 0.04, 15  # changed samples that make it worth fitting D again
+_SHARP = np.diag([0.02, 0.02, 0.02]) ** 2
 
 
 class Lifelong:
-    def __init__(self, chart: PredictiveMap) -> None:
-        self._map = chart
-        self._waiting: deque[tuple[Vector, Vector, bool]] = deque()
-        self._unfitted = 0
-        self._last = np.full(3, np.inf)
+    def __init__(self, chart: PredictiveMap, radius: float) -> None:
+        self._map, self._radius = chart, radius
+        self._waiting: deque[tuple[Vector, Vector]] = deque(maxlen=MOST_WAITING)
+        self._on_probation = self._unfitted = 0
+        self._reshaped = False
+        self._come, self._gone = changes.Suspects(), changes.Suspects()
 
     def doubt(self) -> None:
-        self._waiting.clear()
+        for _ in range(self._on_probation):
+            self._waiting.pop()
+        self._on_probation = 0
 
-    def offer(self, best: Hypothesis, sensation: Vector) -> bool:
-        """Return whether the samples changed."""
-        pose, covariance, fit = best.pose, best.covariance, 1.0
-        sharp = covariance[0, 0] + covariance[1, 1] < SHARPEST_M**2
-        if sharp and np.hypot(*(pose - self._last)[:2]) > PATCH_M:
-            self._waiting.append((pose, sensation, fit < SURPRISING))
-            self._last = pose
-        return len(self._waiting) > PROBATION_SCANS and self._admit(*self._waiting.popleft())
+    def offer(self, best: Hypothesis, sensation: Vector) -> None:
+        sharp = best.covariance[0, 0] + best.covariance[1, 1] < SHARPEST_M**2
+        last = self._waiting[-1][0] if self._waiting else np.full(3, np.inf)
+        if sharp and np.hypot(*(best.pose - last)[:2]) > APART_M:
+            self._waiting.append((best.pose.copy(), sensation))
+            self._on_probation = min(self._on_probation + 1, PROBATION_SCANS)
 
     def consolidate(self) -> None:
-        """Fit D again, if enough is new. For between errands."""
-        if self._unfitted >= max(REFIT_LEAST, REFIT_SHARE * len(self._map.samples)):
-            self._map.refresh()
-            self._unfitted = 0
+        """Take in the scans of an errand that has ended well, and fit D again if enough is new."""
+        if not self._waiting:
+            return
+        chart, scans = self._map, Samples.of(*map(np.array, zip(*self._waiting, strict=True)))
+        self._waiting.clear()
+        self._on_probation = 0
+        pairs = list(zip(scans.poses, scans.sensations, strict=True))
+        found = [intruders.find(chart, pose, _SHARP, sensation) for pose, sensation in pairs]
+        near = [
+            each.points[np.hypot(*(each.points - pose[:2]).T) < changes.NEAR_M]
+            for each, pose in zip(found, scans.poses, strict=True)
+        ]
+        come = self._come.judge(
+            near, scans.poses[:, :2], lambda points: changes.cleared(scans, points).any(axis=0)
+        )
+        come = come[~changes.shutting(chart, come, self._radius)] if len(come) else come
+        echoes = np.concatenate([changes.ends(chart.sonar, p, s, s < 1.0) for p, s in pairs])
+        gone = self._gone.judge(
+            [changes.missing(chart, *pair) for pair in pairs],
+            scans.poses[:, :2],
+            lambda points: changes.within(points, echoes, changes.SAME_M),
+        )
+        if len(come) or len(gone):
+            chart.samples, touched = changes.without(chart, come, gone)
+            self._unfitted, self._reshaped = self._unfitted + touched, True
+        for pair, each, points in zip(pairs, found, near, strict=True):
+            plain = not each.too_many and changes.within(points, come, 3 * changes.SAME_M).all()
+            if plain or chart.samples.distances(pair[0]).min(initial=np.inf) > UNSAMPLED_M:
+                self._admit(*pair)
+        if self._unfitted >= max(REFIT_LEAST, REFIT_SHARE * len(chart.samples)):
+            chart.refresh(self._reshaped)
+            self._unfitted, self._reshaped = 0, False
 
-    def _admit(self, pose: Vector, sensation: Vector, surprising: bool) -> bool:
+    def _admit(self, pose: Vector, sensation: Vector) -> None:
         samples = self._map.samples
-        patch = samples.distances(pose) < PATCH_M
-        sensed = np.flatnonzero(patch & samples.sensed)
-        kept = ~patch | samples.sensed
-        if len(sensed) >= PATCH_SAMPLES:
-            if not surprising:
-                return False
-            kept[sensed[0]] = False
-        self._map.samples = samples[kept] + Samples.of(pose[None], sensation[None])
-        self._unfitted += 1
-        return True
+        patch = np.flatnonzero(samples.distances(pose) < PATCH_M)
+        said = (~np.isnan(samples.sensations[patch])).sum(axis=1)
+        good = samples.sensed[patch] & (said >= WHOLE * np.count_nonzero(~np.isnan(sensation)))
+        if good.sum() < PATCH_SAMPLES:
+            kept = np.ones(len(samples), bool)
+            kept[patch[~good][:1]] = False
+            self._map.samples = samples[kept] + Samples.of(pose[None], sensation[None])
+            self._unfitted += 1

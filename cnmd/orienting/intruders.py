@@ -22,6 +22,8 @@ SAME_THING_RAD, SAME_THING_M = 0.6, 0.35  # a door's ends are beside its frame, 
 class Intruders(NamedTuple):
     beams: Array
     points: Vector
+    too_many: bool
+    """If so, none is named."""
 
 
 def find(chart: PredictiveMap, pose: Vector, covariance: Vector, sensation: Vector) -> Intruders:
@@ -35,9 +37,9 @@ def find(chart: PredictiveMap, pose: Vector, covariance: Vector, sensation: Vect
     known = (ranges < NEAR_M) | (chart.floor.marks[cells] & COVERED > 0)
     strange = (known & (chart.floor.clearance[cells] > OPEN_M + doubt)).all(axis=1)
     beams = np.zeros(len(sensation), bool)
-    if strange.sum() > MOST_SHARE * len(sensation):
+    if too_many := bool(strange.sum() > MOST_SHARE * len(sensation)):
         strange[:] = False
     beside = np.cos(axes[:, None] - axes[strange]) > np.cos(SAME_THING_RAD)
     beside &= np.abs(ranges - ranges[strange].T) < SAME_THING_M
     beams[heard] = strange | (beside.sum(axis=1) > 1)
-    return Intruders(beams, points[strange].reshape(-1, 2))
+    return Intruders(beams, points[strange].reshape(-1, 2), too_many)

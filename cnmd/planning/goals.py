@@ -13,9 +13,10 @@ from cnmd.space import Vector, wrap
 
 PEAKS, NEAR_PEAKS = 60, 20
 LEAST_FIT = 0.3  # below this share of the usual evidence, a place does not have the sensation
-# A few near echoes can earn a middling fit by themselves, as in any doorway. Such a place must
-# also explain most of the bearings.
-MIDDLING_FIT, MOST_UNEXPLAINED = 0.7, 0.4
+# A few near echoes can earn a middling fit by themselves, as in any doorway. At such a place,
+# moved furniture may account for many of the other bearings, but not for walls close on every side.
+MIDDLING_FIT, MOST_UNEXPLAINED = 0.7, 0.6
+HEMMED_M, MOST_HEMMED = 0.9, 0.35
 MOSTLY_SILENT, WITNESS_M = 0.7, 1.5
 SLACK_M, SLACK_SHARE = 0.04, 0.04  # two readings of one surface differ by less
 TYPED_SLACK = 1.5  # times as much, for ranges that a person has guessed
@@ -86,14 +87,15 @@ def _credible(chart: PredictiveMap, place: Place, goal: Vector) -> bool:
     silence = np.isinf(goal).mean()
     if silence > MOSTLY_SILENT:  # as D is wherever it knows nothing, so the samples must agree
         near = chart.samples.sensations[chart.samples.distances(place.pose) < WITNESS_M]
-        if not (np.isinf(near).mean(axis=1) > silence - MOST_UNEXPLAINED).any():
+        if not (np.isinf(near).mean(axis=1) > silence - 0.2).any():
             return False
     if place.fit > MIDDLING_FIT:
         return True
     (ranges,), (chances,) = chart.description.expect(place.pose[None], chart.sonar.mounts)
     echoed = (np.abs(misses(goal, ranges, chart.sonar)) < 1.5) & (chances > 0.15)
     explained = np.where(np.isinf(goal), chances < 0.8, echoed)[~np.isnan(goal)]
-    return bool(1 - explained.mean() < MOST_UNEXPLAINED)
+    hemmed = np.mean(~echoed & (goal < HEMMED_M))
+    return bool(1 - explained.mean() < MOST_UNEXPLAINED and hemmed < MOST_HEMMED)
 
 
 def _search_partial(chart: PredictiveMap, goal: Vector) -> list[Place]:
