@@ -11,15 +11,19 @@ from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.pursue import pursue
+from cnmd.orienting.belief import Hypothesis
 from cnmd.planning import steering, ways
-from cnmd.planning.informative import telling_place
+from cnmd.planning.informative import VISITED_M, familiar_place, telling_place
 from cnmd.space import Move, Vector, between, compose
 
 MOST_SCANS = 200
 PLAUSIBLE_FIT = 0.45  # below this no hypothesis is worth steering by
 CLOSE_RIVAL = 12.0  # nats
-FRUITLESS_SCANS = 25  # with nowhere left that tells the hypotheses apart
+FRUITLESS_LEGS = 30  # places visited that did not tell the hypotheses apart
 CRAMPED_SCANS = 12
+LEG_SCANS = 12  # towards one telling place, before the choice is made again
+USEFUL_M = 0.08  # a shorter move shows nothing new
+STALE_M, TURN_M = 0.15, 0.03  # the length of run that is worth one past visit, or a radian
 
 Policy = Callable[[Navigator], Iterator[Move]]
 
@@ -91,68 +95,65 @@ def random_walk(nav: Navigator) -> Iterator[Move]:
 
 def informative(nav: Navigator) -> Iterator[Move]:
     """Steer, as if the best hypothesis were right, to where its rivals would be found out."""
-    track: list[Vector] = []
-    flood, leader, fruitless = None, None, 0
+    visited: list[Vector] = []  # by odometry, which holds under every hypothesis
+    fruitless = 0
     while True:
-        track.append(nav.odometry)
-        live = nav.belief.hypotheses
-        if not live or nav.belief.fit < PLAUSIBLE_FIT:
-            flood = None
-        elif (
-            flood is None
-            or leader not in live[:3]
-            or math.dist(leader.pose[:2], flood.source) < 0.3
-        ):
-            leader = live[0]
-            visited = compose(leader.pose, between(nav.odometry, np.array(track)))
-            flood, telling = _look_for(nav, visited)
-            fruitless = 0 if telling else fruitless
-        fruitless += 1
-        if flood and not telling and fruitless > FRUITLESS_SCANS and len(live) > 1:
+        visited.append(nav.odometry)
+        live, flood, telling = nav.belief.hypotheses, None, False
+        if live and nav.belief.fit > PLAUSIBLE_FIT:
+            rivals = [h for h in live if h.weight > live[0].weight - CLOSE_RIVAL]
+            flood, telling = _look_for(nav, rivals, visited)
+            fruitless += len(rivals) > 1
+        if fruitless > FRUITLESS_LEGS:
             raise _ambiguous(nav)
-        move = steering.steer(leader.pose, flood, nav.reach, nav.body) if flood and leader else None
-        if move is None or abs(move.forward) < 0.08:
-            if flood and leader:  # as good as visited, since it cannot be reached
-                aim = between(leader.pose, np.r_[flood.source, 0])
-                track.append(compose(nav.odometry, aim))
-            flood, move = None, _wander(nav, track)
-        elif not telling:
-            flood = None
-        yield move
+        if flood is None:
+            yield _wander(nav, visited)
+        else:
+            yield from _follow(nav, live[0], flood, visited, LEG_SCANS if telling else 1)
 
 
-def _look_for(nav: Navigator, visited: Vector) -> tuple[ways.Flood | None, bool]:
-    """The way to a telling place; failing that, to one that the map knows well."""
-    chart, live = nav.map, nav.belief.hypotheses
+def _look_for(
+    nav: Navigator, rivals: list[Hypothesis], visited: list[Vector]
+) -> tuple[ways.Flood | None, bool]:
+    """The way to a telling place, and True; failing that, to one that the map knows well."""
+    chart = nav.map
+    been = compose(nav.pose, between(nav.odometry, np.array(visited)))
     price = ways.known_prices(chart.floor, nav.body.radius, np.empty((0, 2)), nav.fence, nav.pose)
-    rivals = [h for h in live if h.weight > live[0].weight - CLOSE_RIVAL]
-    target = telling_place(chart, rivals, price, visited) if len(rivals) > 1 else None
-    telling = target is not None
-    if target is None:
-        ahead = compose(nav.pose, np.array([0.8, 0, 0]))
-        known = chart.samples.poses[np.argsort(chart.samples.distances(ahead))[:60], :2]
-        gaps = np.linalg.norm(known[:, None] - visited[:, :2], axis=2).min(axis=1)
-        fresh = known[(gaps > 0.5) & (price[chart.floor.cells(known)] < 2)]
-        if not len(fresh):
-            fresh = known[np.hypot(*(known - nav.pose[:2]).T) > 0.5]
-        if not len(fresh):
-            return None, False
-        target = fresh[0]
-    flood = ways.toward(chart.floor, price, target, nav.pose)
-    return flood, telling
+    telling = telling_place(chart, rivals, price, been)
+    target = familiar_place(chart, nav.pose, price, been) if telling is None else telling
+    flood = None if target is None else ways.toward(chart.floor, price, target, nav.pose)
+    return flood, flood is not None and telling is not None
 
 
-def _wander(nav: Navigator, track: list[Vector]) -> Move:
+def _follow(
+    nav: Navigator, leader: Hypothesis, flood: ways.Flood, visited: list[Vector], scans: int
+) -> Iterator[Move]:
+    """Go down a flood for as long as the hypothesis behind it stays among the best."""
+    for _ in range(scans):
+        move = steering.steer(leader.pose, flood, nav.reach, nav.body)
+        if move is None or abs(move.forward) < USEFUL_M:
+            # It cannot be reached, which is as good as visited.
+            visited.append(compose(nav.odometry, between(leader.pose, np.r_[flood.source, 0])))
+            yield _wander(nav, visited)
+            return
+        yield move
+        visited.append(nav.odometry)
+        live = nav.belief.hypotheses
+        believed = leader in live and leader.weight > live[0].weight - CLOSE_RIVAL / 2
+        if not believed or math.dist(leader.pose[:2], flood.source) < VISITED_M:
+            return
+
+
+def _wander(nav: Navigator, visited: list[Vector]) -> Move:
     """A long safe move, away from where the robot has been."""
-    runs = nav.reach(steering.TURNS)
-    if runs.max() < 0.1:
+    turns, runs = steering.TURNS, nav.reach(steering.TURNS)
+    if runs.max() < USEFUL_M:
         return steering.widest(nav.reach)
-    been = between(nav.odometry, np.array(track))[:, :2] @ [1, 1j]
-    familiar = np.exp(-(np.abs(np.exp(1j * steering.TURNS)[:, None] - been) ** 2) / 0.5).sum(axis=1)
-    worth = np.where(
-        runs >= 0.1, runs - 0.15 * np.sqrt(familiar) - 0.03 * np.abs(steering.TURNS), -99
-    )
-    return Move(float(steering.TURNS[worth.argmax()]), float(runs[worth.argmax()]))
+    been = between(nav.odometry, np.array(visited))[:, :2] @ [1, 1j]
+    ahead = np.exp(1j * turns)[:, None]  # a metre off, in each direction
+    staleness = np.sqrt(np.exp(-2 * np.abs(ahead - been) ** 2).sum(axis=1))
+    worth = np.where(runs < USEFUL_M, -np.inf, runs - STALE_M * staleness - TURN_M * np.abs(turns))
+    return Move(float(turns[worth.argmax()]), float(runs[worth.argmax()]))
 
 
 POLICIES: dict[str, Policy] = {"informative": informative, "pursuit": pursue, "random": random_walk}

@@ -26,33 +26,48 @@ FAITH = 5.0  # against the last sure pose, however long the map has not borne it
 SPOILT = 5.0  # the most that one scan costs that pose: it takes two to unseat it
 REARRANGED = 1.0  # against most of a room having changed
 SLIP = 3.5  # against the wheels having slipped or stalled
+OVERLOOKED = 3.0  # against the searches having missed the right place so far
 SURE = 9.0  # the lead over every rival that counts as oriented
 STILL_SURE = 4.0  # the lead that keeps it so
-DROPPED = 24.0  # a hypothesis this far behind is dead
-PEAK_MARGIN = 18.0  # a peak this far behind the best is not worth refining
+# The longer a contest, the more chances a flaw of the map has had to decide it.
+CONTEST_SCANS, CONTEST = (4, 16), (0.0, 12.0)
+DROPPED = 30.0  # a hypothesis this far behind is dead
 
 # These are shares of the evidence that the scan would usually give at the right place.
 ELSEWHERE = 0.25  # what it gives at a wrong place that looks roughly alike
 UNPROVEN = 0.3  # what a newcomer must give, to gain on that
 ALIKE = 0.9  # the same, once the robot has driven off the map
 POOR = 0.6
+AMPLE = 1.15  # a better fit only means a better-learned place
+EXCUSED_M, EXCUSES = (0.25, 0.9), (0.0, 0.35)  # what the map loses, this far from a sample
 DEADBAND = 0.12  # the map's own flaws make true twins differ by this much
 TIE_BREAK = 0.15  # the part of such a difference that still counts
+LEAK = 0.1  # the part of its arrears that a rival makes up, by a scan that fits as well
 
 # These are mean deviations below the usual.
 DOUBTFUL, SUSPICIOUS = 2.0, 4.0  # doubt builds up below the first; the second is worth a search
-SLIPPED, SHOCKING = 2.5, 3.0
+SLIPPED, SHOCKING, MEDIOCRE = 2.5, 3.0, 3.3
 
 SAME_M, SAME_RAD = 0.3, 0.25
 NEIGHBOURLY = 1.5  # times those: a hypothesis this near is no rival
 WIDEST_M = 0.22  # with a larger spread the pose is not worth reporting
+RECKONED_M = 1.0  # with a larger one, dead reckoning has nothing more to say
 FAMILIAR_M = 0.9  # farther from every sample, the map is as likely at fault as the pose
 FRESH_M, FRESH_RAD = 0.4, 3.0  # after such a move, a scan's errors are new ones
 SEEN_ENOUGH = 2.5  # fresh scans, before the first claim
 SEARCH_EVERY = 0.4  # fresh scans, while lost
-PEAKS_LOST, PEAKS_DOUBTING = 80, 10
+MOST_HYPOTHESES = 120
 SEARCHED_SCANS, REMEMBERED_SCANS = 3, 6
 _STILL = np.zeros(3)
+
+
+class Breadth(NamedTuple):
+    peaks: int
+    margin: float
+    """A peak that scores this much less than the best is not worth refining."""
+
+
+WIDE, NARROW = Breadth(80, 30.0), Breadth(10, 18.0)
 
 
 class Moment(NamedTuple):
@@ -65,8 +80,12 @@ class Moment(NamedTuple):
     """The evidence at which this scan's deadband begins."""
     entry: float
     """The weight with which a newcomer may begin here."""
+    lead: float
+    """The weight of the best hypothesis before this scan."""
+    best: float
+    """The best evidence that any hypothesis got from it."""
     bar: float
-    """The evidence that it needs, to gain."""
+    """The evidence that a newcomer needs, to gain."""
 
     def gain(self, evidence: float, bar: float, worst: float = 2 * SPOILT) -> float:
         evidence -= (1 - TIE_BREAK) * max(0.0, evidence - self.most)
@@ -100,17 +119,25 @@ class Narrowing:
             return float(self._map.floor.area / panorama.SPACING_M**2 * panorama.HEADINGS)
         return sum(math.exp(h.weight - self.hypotheses[0].weight) for h in self.hypotheses)
 
+    @property
+    def _open(self) -> bool:
+        """Whether no hypothesis has a sure past to stand on."""
+        return self._carried or not self.trusted
+
     def update(self, step: Vector, sensation: Vector, certain: bool = True) -> None:
         usual, live = self._yardstick.usual(sensation), list(self.hypotheses)
         followed = [self._follow(h, step, sensation, certain, usual) for h in live]
         evidence = [fix.evidence for fix, _ in followed] or [0.0]
         share = evidence[0] / usual
         novelty = self._notice(step, share)
-        if live:
-            self._elsewhere = max(self._elsewhere, live[0].weight - LEAVING)
-        most = max(*evidence, usual if share < POOR else 0.0) - DEADBAND * usual
-        bar = (ALIKE if self._astray else UNPROVEN) * usual / min(self._yardstick.level, 1.0)
-        now = Moment(step, sensation, novelty, usual, most, self._elsewhere - ENTRY, bar)
+        lead = live[0].weight if live else -math.inf
+        self._elsewhere = max(self._elsewhere, lead - LEAVING)
+        most = min(max(*evidence, usual if share < POOR else 0.0), AMPLE * usual) - DEADBAND * usual
+        bar = ALIKE if self._astray else max(UNPROVEN, self._yardstick.below(MEDIOCRE))
+        bar *= usual / min(self._yardstick.level, 1.0)
+        now = Moment(
+            step, sensation, novelty, usual, most, self._elsewhere - ENTRY, lead, max(evidence), bar
+        )
         self._past.append(now)
         for hypothesis, (fix, slip) in zip(live, followed, strict=True):
             if slip:
@@ -118,13 +145,16 @@ class Narrowing:
                 self.hypotheses.append(Hypothesis(slip.pose, slip.covariance, weight))
             self._advance(hypothesis, fix, now)
 
-        if count := self._peaks_due(share, novelty):
-            share = max(share, self._search(count) / usual)
+        if self._search_due(share, novelty):
+            recent = self.trusted and self._doubted < REMEMBERED_SCANS
+            share = max(share, self._search(NARROW if recent else WIDE) / usual)
         self.fit += (0.6 if live else 1.0) * (share - self.fit)
         if self.hypotheses:
             self._judge()
         if self.oriented:
             self._yardstick.learn(share, novelty)
+        elif not self._astray:
+            self._yardstick.relax(novelty)
 
     def _follow(
         self, hypothesis: Hypothesis, step: Vector, sensation: Vector, certain: bool, usual: float
@@ -151,21 +181,33 @@ class Narrowing:
         """Tell being carried off from driving off the map, and return the scan's novelty."""
         self._astray = bool(
             self.trusted
-            and not (self._carried or self._shocked or (self.oriented and share > POOR))
+            and not (self._carried or (self.oriented and share > POOR))
+            and _spread(self.trusted) < RECKONED_M
             and self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
         )
         # A fit that collapses at once is news, however short the move: a kidnap takes none.
-        sudden = self._shocked or (self.fit > POOR and not self._astray)
+        sudden = (self._shocked or self.fit > POOR) and not self._astray
         collapsed = share < max(self._yardstick.below(SHOCKING), ELSEWHERE)
         self._shocked = self.oriented and sudden and collapsed
         if self._shocked or not self._past:
             return 1.0
         return min(1.0, 0.05 + math.hypot(step[0], step[1]) / FRESH_M + abs(step[2]) / FRESH_RAD)
 
+    def _excused(self, fix: Fix, moment: Moment) -> float:
+        """The evidence, with the benefit of the doubt where the map is thin, but no lead by it."""
+        if fix.evidence >= moment.best:
+            return fix.evidence
+        gap = self._map.samples.distances(fix.pose).min()
+        excuse = moment.usual * float(np.interp(gap, EXCUSED_M, EXCUSES))
+        return min(fix.evidence + excuse, moment.best)
+
     def _advance(self, hypothesis: Hypothesis, fix: Fix, now: Moment) -> None:
         hypothesis.pose, hypothesis.covariance = fix.pose, fix.covariance
         if hypothesis is not self.trusted:
-            hypothesis.weight += now.gain(fix.evidence, now.bar)
+            evidence = self._excused(fix, now)
+            if evidence >= now.most and self._open:
+                hypothesis.weight += LEAK * now.novelty * (now.lead - hypothesis.weight)
+            hypothesis.weight += now.gain(evidence, now.bar)
             return
         evidence = fix.evidence
         if evidence < POOR * now.usual and not self._shocked:
@@ -174,9 +216,7 @@ class Narrowing:
         gain = now.gain(evidence, ELSEWHERE * now.usual, SPOILT / 2 if self._astray else SPOILT)
         hypothesis.weight = max(hypothesis.weight + gain, self._elsewhere - FAITH)
 
-    def _peaks_due(self, share: float, novelty: float) -> int:
-        """How many peaks to take from a search of the whole floor; 0 if none is called for."""
-        young = self._seen < SEEN_ENOUGH
+    def _search_due(self, share: float, novelty: float) -> bool:
         self._seen += novelty
         self._unsearched += novelty
         shortfall = min(self._yardstick.below(DOUBTFUL) - share, 0.5)
@@ -185,20 +225,20 @@ class Narrowing:
         if self.oriented:
             due = self._doubt > SUSPICIOUS * self._yardstick.scatter
         else:
-            due = self._unsearched > SEARCH_EVERY and (young or share < 1 - 2 * DEADBAND)
-        if not due:
-            return 0
-        self._doubt = self._unsearched = 0.0
-        return PEAKS_DOUBTING if self.trusted and self._doubted < REMEMBERED_SCANS else PEAKS_LOST
+            recovering = share > POOR and self.hypotheses[0] is self.trusted
+            due = self._unsearched > SEARCH_EVERY and not recovering
+        if due:
+            self._doubt = self._unsearched = 0.0
+        return due
 
-    def _search(self, count: int) -> float:
+    def _search(self, breadth: Breadth) -> float:
         """Add the whole floor's peaks as hypotheses, and return the best of their evidence."""
         offset, scans, now = _STILL, [], self._past[-1]
         for moment in list(reversed(self._past))[: min(self._doubted, SEARCHED_SCANS)]:
             scans.append((offset, moment.sensation))
             offset = compose(offset, between(moment.step, _STILL))
         best, followed = -math.inf, np.array([h.pose for h in self.hypotheses]).reshape(-1, 3)
-        for peak in self._map.panorama.peaks(scans, count, margin=PEAK_MARGIN):
+        for peak in self._map.panorama.peaks(scans, breadth.peaks, margin=breadth.margin):
             if _same(followed, peak, 0.5).any():
                 continue
             fix = locate(self._map.description, peak, panorama.COVARIANCE, now.sensation)
@@ -216,10 +256,13 @@ class Narrowing:
                 back = between(later.step, _STILL)
                 guess = self._topology.predict(fix.pose, fix.covariance, back)
                 fix = locate(self._map.description, *guess, moment.sensation)
-            total += moment.gain(fix.evidence, moment.bar)
+            total += moment.gain(self._excused(fix, moment), moment.bar)
             weight, later = max(weight, moment.entry + total), moment
             if fix.evidence < 0:
-                break
+                return weight
+        if self._open and self._doubted >= REMEMBERED_SCANS:
+            # For all that is remembered it was there throughout, and merely overlooked.
+            return max(weight, self._past[0].lead - OVERLOOKED + total)
         return weight
 
     def _judge(self) -> None:
@@ -227,13 +270,16 @@ class Narrowing:
             self._merge()
         best, *others = self.hypotheses
         rivals = (h.weight for h in others if not _same(h.pose, best.pose, NEIGHBOURLY))
-        lead = best.weight - max(self._elsewhere, next(rivals, -math.inf))
+        rival = next(rivals, -math.inf)
+        if self._open:
+            rival += float(np.interp(self._doubted, CONTEST_SCANS, CONTEST))
+        lead = best.weight - max(self._elsewhere, rival)
         last = self.trusted or best
         held = self.oriented and (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
         self.oriented = bool(
             lead > (STILL_SURE if held else SURE)
             and self._seen >= SEEN_ENOUGH
-            and best.covariance[0, 0] + best.covariance[1, 1] < WIDEST_M**2
+            and _spread(best) < WIDEST_M
         )
         self._carried = not self.oriented and (self._carried or self._shocked)
         if self.oriented:
@@ -251,9 +297,13 @@ class Narrowing:
             twins = same[index, kept]
             if hypothesis is self.trusted and twins.any():
                 self.trusted = ranked[kept[twins.argmax()]]
-            elif hypothesis is self.trusted or not (twins.any() or len(kept) >= 2 * PEAKS_LOST):
+            elif hypothesis is self.trusted or not (twins.any() or len(kept) >= MOST_HYPOTHESES):
                 kept.append(index)
         self.hypotheses = [ranked[index] for index in kept]
+
+
+def _spread(hypothesis: Hypothesis) -> float:
+    return math.sqrt(hypothesis.covariance[0, 0] + hypothesis.covariance[1, 1])
 
 
 def _same(one: Vector, other: Vector, scale: float = 1.0) -> Array:

@@ -10,7 +10,7 @@ from cnmd.space import Vector
 
 RATE = 0.04  # it follows about the last 25 moves
 LEVELS = (0.5, 1.6)  # a dense crowd, and a thoroughly learned floor
-FIRST_SCATTER, SCATTERS = 0.2, (0.12, 0.5)
+FIRST_SCATTER, LOST_SCATTER, SCATTERS = 0.18, 0.25, (0.12, 0.5)
 SURVEYED_SCANS = 100
 
 
@@ -42,3 +42,8 @@ class Yardstick:
         self.level = min(max(self.level * (1 + rate * miss), LEVELS[0]), LEVELS[1])
         self.scatter += rate * (min(abs(miss), SCATTERS[1]) - self.scatter)
         self.scatter = max(self.scatter, SCATTERS[0])
+
+    def relax(self, novelty: float) -> None:
+        """While the robot is lost, what it knew of the conditions goes stale."""
+        self.level += RATE * novelty * (1 - self.level)
+        self.scatter += RATE * novelty * max(LOST_SCATTER - self.scatter, 0.0)

@@ -12,24 +12,29 @@ PLACES = 1200  # considered at most; a large floor is sampled
 FLAWS = 0.12  # the share of beams in which the map tells true twins apart, by its own flaws
 TELLING = 0.35  # the share that settles a rival at one scan
 STEP_M = 1.0  # what any look costs, even next door
+VISITED_M = 0.35  # this near an earlier scan there is nothing new
+ROOMY_PRICE = 1.7  # dearer cells are too near a solid to be worth reaching
+AHEAD = np.array([0.8, 0.0, 0.0])
+NEARBY_SAMPLES = 60
+OTHER_RANGE_M = 0.25  # two ranges of the panorama that differ by this are not the same wall
 
 
 def telling_place(
     chart: PredictiveMap, hypotheses: list[Hypothesis], price: Array, visited: Vector
 ) -> Vector | None:
     """Where, if the best hypothesis is right, most is learned a metre. None if nowhere tells."""
+    if len(hypotheses) < 2:
+        return None
     best, table = hypotheses[0], chart.panorama
     costs = Flood(chart.floor, price, best.pose).costs
     cells = chart.floor.cells(table.places)
     cost = costs[cells]
-    usable = np.isfinite(cost) & (price[cells] < 1.7) & (cost > 0.35)
-    for point in visited:
-        usable &= np.hypot(*(table.places - point[:2]).T) > 0.35
-    order = np.flatnonzero(usable)[np.argsort(cost[usable])]
+    usable = np.flatnonzero(np.isfinite(cost) & (price[cells] < ROOMY_PRICE))
+    order = usable[np.argsort(cost[usable])]
     # Every near place, and ever fewer of the far ones.
-    order = order[
-        np.unique(np.geomspace(1, max(len(order), 1), PLACES).astype(int))[: len(order)] - 1
-    ]
+    ranks = np.unique(np.geomspace(1, max(len(order), 1), PLACES).astype(int))
+    order = order[ranks[: len(order)] - 1]
+    order = order[_unvisited(table.places[order], visited)]
     if not len(order):
         return None
     poses = np.c_[table.places[order], np.zeros(len(order))]
@@ -37,7 +42,7 @@ def telling_place(
     learned = np.zeros(len(poses))
     for rival in hypotheses[1 : RIVALS + 1]:
         known, other, odds = table.expect(compose(rival.pose, between(best.pose, poses)))
-        apart = np.abs(ranges - other) > 0.25
+        apart = np.abs(ranges - other) > OTHER_RANGE_M
         differing = (np.abs(chances - odds) > 0.5) | (apart & (np.minimum(chances, odds) > 0.5))
         share = np.where(known, differing.mean(axis=1), 1.0)
         weight = np.exp(0.5 * (rival.weight - best.weight))
@@ -45,3 +50,18 @@ def telling_place(
     if not learned.any():
         return None
     return np.asarray(poses[(learned**2 / (STEP_M + cost[order])).argmax(), :2])
+
+
+def familiar_place(
+    chart: PredictiveMap, pose: Vector, price: Array, visited: Vector
+) -> Vector | None:
+    """An unvisited place just ahead where a sample was taken: there the map predicts best."""
+    samples = chart.samples
+    places = samples.poses[np.argsort(samples.distances(compose(pose, AHEAD)))[:NEARBY_SAMPLES], :2]
+    places = places[_unvisited(places, visited) & (price[chart.floor.cells(places)] < ROOMY_PRICE)]
+    return places[0] if len(places) else None
+
+
+def _unvisited(places: Vector, visited: Vector) -> Array:
+    gaps = np.linalg.norm(places[:, None] - visited[:, :2], axis=2)
+    return np.asarray((gaps > VISITED_M).all(axis=1))
