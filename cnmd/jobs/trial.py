@@ -11,17 +11,20 @@ from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
 from cnmd.planning import steering
 from cnmd.robot import gains
+from cnmd.robot.guard import MARGIN_M, free_run
 from cnmd.space import Move, Vector
 
 TURNS = (math.radians(37), math.radians(-58))  # unequal, so that no symmetry explains both
 DRIVES_M = (0.02, 0.1, 0.3)  # growing, so that a far too large unit shows before it does harm
 DRIVE_GAINS = np.r_[np.linspace(-3, 4, 141), np.geomspace(4.1, 45, 80)]
 TOLERATED = 0.35  # wheels are off by less, and any wrong unit by more
+HEADINGS = 6
 ESCAPE_MOVES = 10
 TURN_EXPLAINED = 0.4  # the share of echoes that a true turn leaves unexplained is less
 TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
-DRIVE_EVIDENCE = 2.0  # the number of beams
-WHEEL_TURN, WHEEL_EVIDENCE = math.radians(45), 0.04
+DRIVE_EVIDENCE = 1.3  # the number of beams
+WHEEL_TURN, WHEEL_EVIDENCE = math.radians(60), 0.03
+WHEEL_GAINS = np.array([1, 0.87, 0.74, 0.5, 0, -1])  # sound, worn on carpet, and worse
 _REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
 
 
@@ -48,10 +51,8 @@ def _check_wheels(nav: Navigator) -> Steps[None]:
     turned = [trial for trial in trials if trial.move.turn]
     if not turned:
         raise Fault("cramped", "The robot is not where it drove, and too near something to turn.")
-    costs = np.mean(
-        [gains.mismatch(t, np.array([1, 0.5, 0, -1]), nav.sonar) for t in turned], axis=0
-    )
-    if costs[0] - costs.min() > WHEEL_EVIDENCE:
+    costs = np.mean([gains.mismatch(t, WHEEL_GAINS, nav.sonar) for t in turned], axis=0)
+    if costs[WHEEL_GAINS > 0.6].min() - costs.min() > WHEEL_EVIDENCE:
         nav.forget()
         raise Fault(
             "wheel_stalled",
@@ -107,19 +108,26 @@ def _check_drives(nav: Navigator) -> Steps[None]:
     assert nav.sensation is not None
     heard = np.isfinite(nav.sensation).any()
     course = gains.nearest_echo(nav.sensation, nav.sonar)[1] + math.pi if heard else 0.0
-    votes = np.zeros(len(DRIVE_GAINS))
-    for _ in range(3):
-        turns = steering.TURNS
+    wrong: list[float] = []
+    for attempt in range(HEADINGS):
+        turns, votes = steering.TURNS, np.zeros(len(DRIVE_GAINS))
         yield Move(float(turns[(nav.reach(turns) + 0.2 * np.cos(turns - course)).argmax()]))
         for metres in DRIVES_M:
-            votes += _votes((yield from _try(nav, Move(0.0, metres))), nav.sonar.bearings)
-            gain = float(DRIVE_GAINS[votes.argmax()])
-            as_sent = votes[np.abs(DRIVE_GAINS - 1) < TOLERATED / 2].max()
-            if abs(gain - 1) > TOLERATED and votes.max() - as_sent > DRIVE_EVIDENCE:
+            # There must be room for the drive even if inches are taken for centimetres.
+            room = free_run(nav.guard.echoes, np.zeros(1), nav.body.radius + MARGIN_M)[0]
+            trial = yield from _try(nav, Move(0.0, min(metres, room / 3)))
+            votes += _votes(trial, nav.sonar.bearings)
+            off = np.abs(DRIVE_GAINS - 1)
+            lead = votes[off < TOLERATED / 2].max() - votes[off > TOLERATED].max()
+            if lead < -DRIVE_EVIDENCE:
+                wrong.append(float(DRIVE_GAINS[votes.argmax()]))
                 break
-        else:
+        if len(wrong) == 3:
+            break
+        if lead > DRIVE_EVIDENCE or not (heard or votes.any()) or attempt == HEADINGS - 1:
             return
         course = 2.2
+    gain = float(np.median(wrong))
     raise Fault(
         "wrong_profile",
         f"By its sonar the robot drove {gain:.1f} times as far as was sent. In the "

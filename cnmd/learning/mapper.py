@@ -67,6 +67,8 @@ class Mapper:
 
     def refine(self) -> Vector:
         """Settle all the poses, fit the map to them, and return the last."""
+        if self._map.fitted:
+            return np.array(self._map.samples.poses[-1])
         self._survey.refine()
         self._map.samples.poses[:] = self._learned_at[:] = self._survey.poses
         adopt_wheels(self._map, self._survey)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from cnmd.planning.ways import Flood
 from cnmd.predictive.floor import CELL_M, OPEN, SEEN, Floor
@@ -14,7 +15,8 @@ TURN_M = 0.25  # a radian
 SCRAP_M2 = 0.04  # a smaller patch is in plain view of the scans around it
 WEDGE_M2, MOST_TRIES = 0.3, 4  # what shows of a room through its door, and the tries it gets
 POCKET_M2 = 1.0
-WORTH_A_TRIP_M2 = 0.15
+WORTH_A_TRIP_M2, TRIP_M = 0.15, 3.0
+MISSED_M, NOVEL_M = 0.6, 0.7
 BEHIND_DOOR_M2 = 0.15
 
 
@@ -38,32 +40,33 @@ class Frontiers:
         self, floor: Floor, price: Array, pose: Vector, doubtful: bool = False
     ) -> Vector | None:
         """A place that a pulse has crossed and no scan has come near."""
-        roomy = (floor.clearance > self._radius + ROOM_M) & np.isfinite(price)
-        wanted = roomy & unvisited(floor.marks, doubtful)
-        patches, _ = ndimage.label(wanted)
-        sizes = np.bincount(patches.ravel()) * CELL_M**2
-        for point in self._missed:
-            row, column = floor.cells(point)
-            around = np.s_[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6]
-            tries = np.count_nonzero(np.hypot(*(self._missed - point).T) < 0.7)
-            wanted[around] &= (sizes[patches[around]] >= WEDGE_M2) & (tries < MOST_TRIES)
-        self.remaining = int(np.count_nonzero(wanted)) * CELL_M**2
-        wanted &= (sizes >= (BEHIND_DOOR_M2 if doubtful else SCRAP_M2))[patches]
-        far = np.ones(wanted.shape, bool)
-        row, column = floor.cells(pose)
-        far[max(row - 25, 0) : row + 26, max(column - 25, 0) : column + 26] = False
-        wanted &= ~far | (sizes >= WORTH_A_TRIP_M2)[patches]
+        cells = np.flatnonzero(unvisited(floor.marks, doubtful))
+        rows, columns = np.divmod(cells, floor.marks.shape[1])
+        roomy = floor.clearance[rows, columns] > self._radius + ROOM_M
+        roomy &= np.isfinite(price[rows, columns])
+        rows, columns = rows[roomy], columns[roomy]
+        wanted = np.zeros(price.shape, bool)
+        wanted[rows, columns] = True
+        patches = ndimage.label(wanted)[0][rows, columns]
+        sizes, points = np.bincount(patches)[patches] * CELL_M**2, floor.points(rows, columns)
 
-        costs = Flood(floor, price, pose, wanted, CHOICE_M).costs
-        rows, columns = np.nonzero(wanted & np.isfinite(costs))
-        if not len(rows):
+        keep = sizes >= (BEHIND_DOOR_M2 if doubtful else SCRAP_M2)
+        keep &= (sizes >= WORTH_A_TRIP_M2) | (np.hypot(*(points - pose[:2]).T) < TRIP_M)
+        if len(self._missed):
+            tries = KDTree(self._missed).query_ball_point(points, MISSED_M, return_length=True)
+            keep &= tries < np.where(sizes >= WEDGE_M2, MOST_TRIES, 1)
+        wanted[rows[~keep], columns[~keep]] = False
+        self.remaining = int(keep.sum()) * CELL_M**2
+
+        costs = Flood(floor, price, pose, wanted, CHOICE_M).costs[rows, columns]
+        choice = keep & np.isfinite(costs)
+        if not choice.any():
             return None
-        top, left = max(rows.min() - 8, 0), max(columns.min() - 8, 0)
-        window = wanted[top : rows.max() + 9, left : columns.max() + 9].astype(np.float32)
-        novelty = ndimage.uniform_filter(window, 13)[rows - top, columns - left]
+        near = points[choice]
+        around = KDTree(points[keep]).query_ball_point(near, NOVEL_M, return_length=True)
+        novelty = around * CELL_M**2 / (np.pi * NOVEL_M**2)
         # Pockets come first: left behind, each would cost a journey of its own.
-        pocket = sizes[patches[rows, columns]] < POCKET_M2
-        points = floor.points(rows, columns)
-        turn = np.abs(np.angle((points - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])))
-        worth = NOVELTY_M * (novelty + pocket) - costs[rows, columns] - TURN_M * turn
-        return np.asarray(points[worth.argmax()])
+        pocket = sizes[choice] < POCKET_M2
+        turn = np.abs(np.angle((near - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])))
+        worth = NOVELTY_M * (novelty + pocket) - costs[choice] - TURN_M * turn
+        return np.asarray(near[worth.argmax()])

@@ -4,7 +4,6 @@ import heapq
 import math
 
 import numpy as np
-from scipy import ndimage
 
 from cnmd.kernel import kernel
 from cnmd.predictive.floor import CELL_M, DRIVEN, FARTHEST_M, Floor
@@ -15,8 +14,9 @@ from cnmd.space import Array, Vector
 GAPS_M = (-0.03, 0.03, 0.1, 0.2, 0.35)
 PRICES = (12.0, 4.0, 1.7, 1.15, 1.0)
 DOUBTFUL_PRICE = 30.0  # the map says solid, yet the robot has been there: worth a look at last
-UNSEEN_PRICE = 1.0
-UNSEEN_CELLS = 1
+UNSEEN_PRICE = 1.0  # added beside what has been seen
+BESIDE_BLOCK_PRICE = 2.0
+ESCAPE_CELLS, STRAYED_CELLS = 2, 8  # around the robot, on known floor and off it
 MARGIN_COST = 3.0  # a flood goes on this far past the robot, which may stray
 ZONE_MARGIN_M = 0.12  # for the error of the pose
 _NEIGHBOURS = np.array(
@@ -24,44 +24,40 @@ _NEIGHBOURS = np.array(
 )
 
 
-def prices(
+def known_prices(
     floor: Floor, radius: float, blocks: Vector, fences: Vector, start: Vector, slack: float = 0.0
 ) -> Array:
-    """Infinite where the robot cannot stand. `slack` lets it try gaps that look too narrow."""
-    gap = floor.clearance - np.float32(radius)
-    steps = np.arange(-radius, FARTHEST_M - radius + 0.02, 0.01)
-    table = np.interp(steps, GAPS_M, PRICES).astype(np.float32)
-    table[steps < GAPS_M[0] - slack] = DOUBTFUL_PRICE
-    price = table[(floor.clearance * 100).astype(np.uint8)]
-    shut = (gap < GAPS_M[0] - slack) & ~floor.marked(DRIVEN)
+    """Infinite where the robot cannot stand, or nothing has been seen.
+
+    `slack` lets it try gaps that look that much too narrow.
+    """
+    gaps = np.arange(round(FARTHEST_M * 100) + 1) / 100 - radius  # by centimetres of clearance
+    table = np.where(gaps < GAPS_M[0] - slack, np.inf, np.interp(gaps, GAPS_M, PRICES))
+    price = np.full(floor.marks.shape, np.inf, np.float32)
+    _price(price, floor.clearance, floor.marks, table)
     for points, margin in ((blocks, 0.0), (fences, ZONE_MARGIN_M)):
         if len(points):
             clearance = np.full_like(floor.clearance, FARTHEST_M)
             floor.stamp(clearance, points)
-            shut |= clearance < min(radius + margin, FARTHEST_M)
-            price[clearance < radius + margin + 0.12] += 2
+            price[clearance < min(radius + margin + 0.12, FARTHEST_M)] += BESIDE_BLOCK_PRICE
+            price[clearance < min(radius + margin, FARTHEST_M)] = np.inf
     # Wherever it stands, the robot may work its way out.
     row, column = floor.cells(start)
-    around = np.s_[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3]
-    price[around] += DOUBTFUL_PRICE * shut[around]
-    shut[around] = False
-    price[shut] = np.inf
-    price[:2] = price[-2:] = price[:, :2] = price[:, -2:] = np.inf
-    return np.asarray(price)
-
-
-def known_prices(
-    floor: Floor, radius: float, blocks: Vector, fences: Vector, start: Vector, slack: float = 0.0
-) -> Array:
-    """As `prices`, for an errand: it keeps to floor that has been seen."""
-    price = prices(floor, radius, blocks, fences, start, slack)
-    unseen = ~ndimage.maximum_filter(floor.marks > 0, 2 * UNSEEN_CELLS + 1)
-    row, column = floor.cells(start)
-    if unseen[row, column]:
-        unseen[max(row - 15, 0) : row + 16, max(column - 15, 0) : column + 16] = False
-    price[unseen] = np.inf
-    price[floor.marks == 0] += UNSEEN_PRICE
+    span = ESCAPE_CELLS if floor.marks[row, column] else STRAYED_CELLS
+    around = price[max(row - span, 2) : row + span + 1, max(column - span, 2) : column + span + 1]
+    np.minimum(around, DOUBTFUL_PRICE, out=around)
+    price[-2:] = price[:, -2:] = np.inf
     return price
+
+
+@kernel
+def _price(price: Array, clearance: Array, marks: Array, table: Vector) -> None:
+    for row in range(2, marks.shape[0] - 2):
+        above, here, below = marks[row - 1], marks[row], marks[row + 1]
+        for c in range(2, marks.shape[1] - 2):
+            if here[c - 1] | here[c] | here[c + 1] | above[c] | below[c]:
+                usual = table[int(clearance[row, c] * 100)] + UNSEEN_PRICE * (here[c] == 0)
+                price[row, c] = min(usual, DOUBTFUL_PRICE) if here[c] & DRIVEN else usual
 
 
 def toward(floor: Floor, price: Array, target: Vector, start: Vector) -> "Flood | None":
