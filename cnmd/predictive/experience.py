@@ -22,8 +22,9 @@ LONG_STRIDE, STRIDE = 20, 8
 """The most moves that are run together as one. Long strides keep the code from folding a room
 onto itself where its two ends look alike; short ones, with less wheel error, then sharpen it."""
 RATE = 0.004
-GROWTH_UPDATES, FIRST_SCANS = 800, 12
-"""The nth scan is let in with 800 / n updates. Given all at once, the code folds just the same."""
+STEEPEST = 30.0  # slopes are cut to this length, as a recurrent network's can explode
+GROWTH_UPDATES, FIRST_SCANS = 900, 8
+"""The nth scan is let in with 900 / n updates. Given all at once, the code folds just the same."""
 DEAFENED = 0.15
 """The share of beams hidden from the input layer, so that it leans on none."""
 SENSORY_WEIGHT = 0.3
@@ -85,7 +86,7 @@ class Experience:
         """Let in the scans that are new, one by one. Online, this follows each of them."""
         while self._known < len(self.steps):
             self._known += 1
-            for _ in range(round(GROWTH_UPDATES / max(self._known, FIRST_SCANS))):
+            for _ in range(round(GROWTH_UPDATES / self._known) * (self._known >= FIRST_SCANS)):
                 heartbeat()
                 self._learn(LONG_STRIDE, RATE)
 
@@ -100,7 +101,8 @@ class Experience:
 
     def _learn(self, stride: int, rate: float) -> None:
         batch = self._batch(self._coded, self.steps[: self._known], stride)
-        self._adam.update(error_and_slope(self._model, batch)[1], rate)
+        slope = error_and_slope(self._model, batch)[1]
+        self._adam.update(slope / max(1.0, float(np.linalg.norm(slope)) / STEEPEST), rate)
 
     def _batch(self, coded: Array, steps: Vector, stride: int) -> Batch:
         rng = self._rng
@@ -170,12 +172,10 @@ def error_and_slope(model: EmpiricalMap, batch: Batch) -> tuple[float, Array]:
 
 def _cross_entropy(outputs: Array, wanted: Array) -> tuple[float, Array]:
     """Of a softmax over each row, with its slope. A row that wants nothing counts for nothing."""
-    # Products with ones sum short rows several times faster than `sum` does.
-    ones = np.ones((outputs.shape[1], 1), outputs.dtype)
-    if outputs.shape[1] > RANGE_UNITS:
-        outputs = outputs - outputs.max(axis=1, keepdims=True)
-    outputs = np.clip(outputs, -40, 40)
-    powers, mass = np.exp(outputs), wanted @ ones
-    totals = powers @ ones
+    # NumPy reduces along short rows slowly, so the units go first.
+    outputs, wanted = outputs.T.copy(), wanted.T.copy()
+    outputs -= outputs.max(axis=0)
+    powers, mass = np.exp(np.maximum(outputs, -40)), wanted.sum(axis=0)  # no denormal floats
+    totals = powers.sum(axis=0)
     error = np.vdot(mass, np.log(totals)) - np.vdot(wanted, outputs)
-    return float(error), powers * (mass / totals) - wanted
+    return float(error), (powers * (mass / totals) - wanted).T
