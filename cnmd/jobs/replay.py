@@ -44,7 +44,10 @@ def learn_recording(recording: Recording, trust_poses: bool) -> tuple[Arrays, Ve
 def orient_recording(
     recording: Recording, arrays: Arrays, start: Vector | None
 ) -> tuple[Vector, Array]:
-    """After each scan, the best pose by that scan and earlier ones, and whether it was sure."""
+    """After each scan, the pose by that scan and earlier ones, and whether it was sure.
+
+    Once sure of a pose, it follows that one through doubt, until it is sure of another.
+    """
     return follow(PredictiveMap(recording.sonar, stored=arrays), recording, start)
 
 
@@ -59,6 +62,7 @@ def follow(
     scans = zip(steps_of(recording.poses), np.ascontiguousarray(recording.ranges), strict=True)
     for index, (step, sensation) in enumerate(scans):
         belief.update(step, sensation)
-        pose = belief.hypotheses[0].pose if belief.hypotheses else compose(pose, step)
+        best = belief.trusted or next(iter(belief.hypotheses), None)
+        pose = best.pose if best else compose(pose, step)
         poses[index], sure[index] = pose, belief.oriented
     return poses, sure

@@ -29,8 +29,8 @@ SLIP = 3.5  # against the wheels having slipped or stalled
 OVERLOOKED = 3.0  # against the searches having missed the right place so far
 SURE = 9.0  # the lead over every rival that counts as oriented
 STILL_SURE = 4.0  # the lead that keeps it so
-# The longer a contest, the more chances a flaw of the map has had to decide it.
-CONTEST_SCANS, CONTEST = (4, 16), (0.0, 12.0)
+# Each fresh scan of a contest is a chance for a flaw of the map to decide it, and adds one to that.
+SHORT_CONTEST, LONG_CONTEST = 1.0, 12.0
 DROPPED = 30.0  # a hypothesis this far behind is dead
 
 # These are shares of the evidence that the scan would usually give at the right place.
@@ -57,6 +57,7 @@ FRESH_M, FRESH_RAD = 0.4, 3.0  # after such a move, a scan's errors are new ones
 SEEN_ENOUGH = 2.5  # fresh scans, before the first claim
 SEARCH_EVERY = 0.4  # fresh scans, while lost
 MOST_HYPOTHESES = 120
+LONG_DOUBT_SCANS = 15  # until then a narrow search will do
 SEARCHED_SCANS, REMEMBERED_SCANS = 3, 6
 _STILL = np.zeros(3)
 
@@ -80,8 +81,8 @@ class Moment(NamedTuple):
     """The evidence at which this scan's deadband begins."""
     entry: float
     """The weight with which a newcomer may begin here."""
-    lead: float
-    """The weight of the best hypothesis before this scan."""
+    lead: float | None
+    """The best weight before this scan, if only rivals kept it from being sure."""
     best: float
     """The best evidence that any hypothesis got from it."""
     bar: float
@@ -104,7 +105,7 @@ class Narrowing:
         """The hypothesis that was last sure. It is followed until another one is."""
         self.oriented = self._shocked = self._carried = self._astray = False
         self.fit = self._elsewhere = self._seen = self._doubt = self._unsearched = 0.0
-        self._doubted = 0
+        self._doubted, self._contest = 0, 0.0
         self._past: deque[Moment] = deque(maxlen=REMEMBERED_SCANS)
 
     def place(self, pose: Vector, covariance: Vector) -> None:
@@ -135,8 +136,18 @@ class Narrowing:
         most = min(max(*evidence, usual if share < POOR else 0.0), AMPLE * usual) - DEADBAND * usual
         bar = ALIKE if self._astray else max(UNPROVEN, self._yardstick.below(MEDIOCRE))
         bar *= usual / min(self._yardstick.level, 1.0)
+        contested = self._open and lead > self._elsewhere + SURE
+        self._contest += novelty * contested
         now = Moment(
-            step, sensation, novelty, usual, most, self._elsewhere - ENTRY, lead, max(evidence), bar
+            step,
+            sensation,
+            novelty,
+            usual,
+            most,
+            self._elsewhere - ENTRY,
+            lead if contested else None,
+            max(evidence),
+            bar,
         )
         self._past.append(now)
         for hypothesis, (fix, slip) in zip(live, followed, strict=True):
@@ -146,7 +157,7 @@ class Narrowing:
             self._advance(hypothesis, fix, now)
 
         if self._search_due(share, novelty):
-            recent = self.trusted and self._doubted < REMEMBERED_SCANS
+            recent = self.oriented or (self.trusted and self._doubted < LONG_DOUBT_SCANS)
             share = max(share, self._search(NARROW if recent else WIDE) / usual)
         self.fit += (0.6 if live else 1.0) * (share - self.fit)
         if self.hypotheses:
@@ -205,7 +216,7 @@ class Narrowing:
         hypothesis.pose, hypothesis.covariance = fix.pose, fix.covariance
         if hypothesis is not self.trusted:
             evidence = self._excused(fix, now)
-            if evidence >= now.most and self._open:
+            if evidence >= now.most and now.lead is not None:
                 hypothesis.weight += LEAK * now.novelty * (now.lead - hypothesis.weight)
             hypothesis.weight += now.gain(evidence, now.bar)
             return
@@ -260,9 +271,9 @@ class Narrowing:
             weight, later = max(weight, moment.entry + total), moment
             if fix.evidence < 0:
                 return weight
-        if self._open and self._doubted >= REMEMBERED_SCANS:
+        if (lead := self._past[0].lead) is not None and self._doubted >= REMEMBERED_SCANS:
             # For all that is remembered it was there throughout, and merely overlooked.
-            return max(weight, self._past[0].lead - OVERLOOKED + total)
+            return max(weight, lead - OVERLOOKED + total)
         return weight
 
     def _judge(self) -> None:
@@ -270,9 +281,7 @@ class Narrowing:
             self._merge()
         best, *others = self.hypotheses
         rivals = (h.weight for h in others if not _same(h.pose, best.pose, NEIGHBOURLY))
-        rival = next(rivals, -math.inf)
-        if self._open:
-            rival += float(np.interp(self._doubted, CONTEST_SCANS, CONTEST))
+        rival = next(rivals, -math.inf) + min(max(self._contest - SHORT_CONTEST, 0), LONG_CONTEST)
         lead = best.weight - max(self._elsewhere, rival)
         last = self.trusted or best
         held = self.oriented and (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
@@ -283,7 +292,7 @@ class Narrowing:
         )
         self._carried = not self.oriented and (self._carried or self._shocked)
         if self.oriented:
-            self.trusted = best
+            self.trusted, self._contest = best, 0.0
 
     def _merge(self) -> None:
         """Rank the hypotheses, and drop the dead and those that have met a better one."""

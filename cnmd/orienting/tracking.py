@@ -19,7 +19,7 @@ ENOUGH_SAMPLES = 10.0  # effective ones, for a mean good to a third of the sprea
 TEMPER = 0.6  # neighbouring beams share echoes and errors, so each counts for less than one
 LEVER_M = 1.2  # a typical range, which turns an angle into a distance
 BLUR_SHARE, SHARP_M = 0.5, 0.018  # the blur that bridges the gaps between samples
-SLIP_COVARIANCE = np.diag([0.2, 0.2, 0.2]) ** 2
+SLIP_COVARIANCE = np.diag([0.12, 0.12, 0.2]) ** 2
 STALLS = ((0, 0, 0), (0, 0, 1))  # the parts of a step that were made: none, or only the turn
 INTERRUPTIONS = (*STALLS, (0.5, 0.5, 1), (0, 0, 0.5))
 
@@ -71,7 +71,7 @@ def locate_slipped(
     guesses = [(pose, prior + SLIP_COVARIANCE)]
     for part in STALLS if certain else INTERRUPTIONS:
         short = compose(before, step * part)
-        guesses.append((short, prior if certain else prior + SLIP_COVARIANCE / 2))
+        guesses.append((short, prior if certain else prior + SLIP_COVARIANCE))
     return max((locate(description, *g, sensation) for g in guesses), key=lambda f: f.evidence)
 
 
