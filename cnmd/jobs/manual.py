@@ -51,7 +51,8 @@ def _piece(nav: Navigator, piece: Move, report: str) -> Steps[Move]:
                 yield allowed
                 if not nav.last_certain:
                     raise Fault("move_unknown", f"{report}, and lost the reply to the next piece.")
-                return allowed
+                if nav.last_step.any() or not any(allowed):  # else the scan had gone stale
+                    return allowed
         yield Move()
     free = nav.guard.reach(np.array([piece.turn]), piece.forward < 0)[0] >= SHORTEST_M
     if free and len(nav.fence):

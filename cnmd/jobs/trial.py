@@ -22,7 +22,7 @@ HEADINGS = 6
 ESCAPE_MOVES = 10
 TURN_EXPLAINED = 0.4  # the share of echoes that a true turn leaves unexplained is less
 TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
-DRIVE_EVIDENCE = 1.3  # the number of beams
+DRIVE_EVIDENCE = 1.0  # the number of beams
 WHEEL_TURN, WHEEL_EVIDENCE = math.radians(60), 0.03
 WHEEL_GAINS = np.array([1, 0.87, 0.74, 0.5, 0, -1])  # sound, worn on carpet, and worse
 _REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
@@ -147,9 +147,10 @@ def _try(nav: Navigator, move: Move) -> Steps[gains.Trial]:
 
 def _votes(trial: gains.Trial, bearings: Vector) -> Vector:
     """For each gain of the drive, about how many beams ahead and behind bear it out."""
-    telling = (
-        (np.abs(np.cos(bearings)) > 0.6) & np.isfinite(trial.before) & np.isfinite(trial.after)
-    )
+    beside = np.cos(bearings[:, None] - bearings) > math.cos(0.4)
+    # Only the nearest point of a surface stays put as the robot drives; a slanting echo slides.
+    nearest = ~(beside & (trial.before < trial.before[:, None] - 0.03)).any(axis=1)
+    telling = nearest & (np.abs(np.cos(bearings)) > 0.8) & np.isfinite(trial.before + trial.after)
     before, driven = trial.before[telling], DRIVE_GAINS[:, None] * trial.move.forward
     expected = np.abs(before * np.exp(1j * bearings[telling]) - driven)
     slack = 0.015 + 0.015 * before + 0.1 * np.abs(driven)

@@ -12,12 +12,12 @@ ROOM_M = 0.06  # cells with less to spare than this are not worth standing in
 CHOICE_M = 1.5  # frontiers this much farther than the nearest are considered too
 NOVELTY_M = 1.5  # what a stop with nothing but new floor around it is worth
 TURN_M = 0.25  # a radian
-SCRAP_M2 = 0.04  # a smaller patch is in plain view of the scans around it
-WEDGE_M2, MOST_TRIES = 0.3, 4  # what shows of a room through its door, and the tries it gets
+SCRAP_M2 = 0.02  # a smaller patch is in plain view of the scans around it
+WEDGE_M2, MOST_TRIES = 0.3, 3  # what shows of a room through its door, and the tries it gets
 POCKET_M2 = 1.0
-WORTH_A_TRIP_M2, TRIP_M = 0.15, 3.0
+WORTH_A_TRIP_M2, TRIP_M = 0.2, 7.0  # the farther a patch, the larger it must be
+NARROW_CREDIT = 0.5  # floor seen through a narrow gap is as often a flaw of the map
 MISSED_M, NOVEL_M = 0.6, 0.7
-BEHIND_DOOR_M2 = 0.15
 
 
 def unvisited(marks: Array, doubtful: bool) -> Array:
@@ -48,10 +48,11 @@ class Frontiers:
         wanted = np.zeros(price.shape, bool)
         wanted[rows, columns] = True
         patches = ndimage.label(wanted)[0][rows, columns]
-        sizes, points = np.bincount(patches)[patches] * CELL_M**2, floor.points(rows, columns)
+        credit = np.where(floor.marks[rows, columns] & OPEN, 1.0, NARROW_CREDIT) * CELL_M**2
+        sizes, points = np.bincount(patches, credit)[patches], floor.points(rows, columns)
 
-        keep = sizes >= (BEHIND_DOOR_M2 if doubtful else SCRAP_M2)
-        keep &= (sizes >= WORTH_A_TRIP_M2) | (np.hypot(*(points - pose[:2]).T) < TRIP_M)
+        trip = np.minimum(np.hypot(*(points - pose[:2]).T) / TRIP_M, 1.0)
+        keep = sizes >= SCRAP_M2 + trip * (WEDGE_M2 if doubtful else WORTH_A_TRIP_M2)
         if len(self._missed):
             tries = KDTree(self._missed).query_ball_point(points, MISSED_M, return_length=True)
             keep &= tries < np.where(sizes >= WEDGE_M2, MOST_TRIES, 1)

@@ -28,6 +28,7 @@ FOOT_RAD = 0.19  # how far off the bearing of a wall may be
 SUSPECT_M = 2.2  # longer ranges that nothing bears out have mostly bounced
 CLOSE_M = 0.2  # from the body; this near, even a smooth corner is heard
 UNSEEN_RAD = 0.35  # a heading this far from every working sonar is not driven in
+SIDE_RAD = 0.6  # the body's flanks need watching too
 FRESH_S = 10.0
 _STILL = np.zeros(3)
 
@@ -96,7 +97,10 @@ class Guard:
         self.feet = self._find_feet()
 
     def reach(self, turns: Vector, backwards: bool = False) -> Vector:
-        """How far the robot may drive after each turn; -1 where it may not even turn."""
+        """How far the robot may drive after each turn; -1 where it may not even turn.
+
+        A turn into the sonars' blind side is hopeful: `allow` makes it, and holds the drive back.
+        """
         courses = turns + math.pi * backwards
         if self.tight:
             reach = self._reach_in_tight_spot(turns, courses)
@@ -104,9 +108,7 @@ class Guard:
             stray = STRAY + STRAY_PER_RAD * np.abs(turns)
             reach = free_run(self.echoes, courses, self._body.radius + MARGIN_M, stray)
             reach = np.minimum(reach, self._short_of_walls(courses, stray))
-        watched = self._sonar.bearings[~np.isnan(self._scan.ranges)]
-        sides = courses[:, None, None] + np.array([-0.6, 0, 0.6])[:, None]
-        seen = (np.cos(sides - watched) > math.cos(UNSEEN_RAD)).any(axis=2).all(axis=1)
+        seen = self._watched(courses) | ((turns != 0) & (not backwards))
         sight = self._sonar.max_range - self._body.radius - MARGIN_M
         reach = np.minimum(reach, np.where(seen, np.clip(sight, 0, LONGEST_MOVE_M), 0))
         if self._scan.bumped:  # only straight back, off whatever was hit
@@ -122,7 +124,13 @@ class Guard:
         self._scanned_at = -math.inf  # each move needs a scan of its own
         if reach < 0:
             return Move()
+        reach *= self._watched(np.array([move.turn + math.pi * (move.forward < 0)]))[0]
         return Move(move.turn, math.copysign(min(abs(move.forward), reach), move.forward))
+
+    def _watched(self, courses: Vector) -> Array:
+        working = self._sonar.bearings[~np.isnan(self._scan.ranges)]
+        sides = courses[:, None, None] + np.array([-SIDE_RAD, 0, SIDE_RAD])[:, None]
+        return np.asarray((np.cos(sides - working) > math.cos(UNSEEN_RAD)).any(axis=2).all(axis=1))
 
     def _short_of_walls(self, courses: Vector, stray: Vector) -> Vector:
         slant = np.abs(wrap(courses[:, None] - np.angle(self.feet)))
