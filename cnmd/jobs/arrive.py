@@ -9,7 +9,7 @@ from cnmd.jobs.job import Steps
 from cnmd.jobs.navigator import STILL, Navigator
 from cnmd.jobs.travel import OBSTACLES, Journey
 from cnmd.planning import homing, ways, zones
-from cnmd.planning.goals import Place, handiest, is_partial
+from cnmd.planning.goals import MIDDLING_FIT, Place, handiest, is_partial
 from cnmd.planning.homing import CHECK_SCANS, EXACT, Comparison
 from cnmd.planning.sighting import sight
 from cnmd.space import Move, Vector, compose, wrap
@@ -27,7 +27,8 @@ RIVAL_FIT = 0.45  # places that fit this much worse than the best are not tried
 PASSED_FIT = 0.3  # nor these, once a place has passed
 TWIN_FIT = 0.15  # nor these, if the best is out of reach
 FIT_WORTH = 0.2  # a whole unit of fit is worth this share of the bearings
-GOOD_FIT, GOOD_FIT_EXCUSES = 0.85, 0.06  # a look-alike that the map lacks seldom fits so well
+# A place that the map lacks seldom fits a look-alike well, so a good fit excuses a few bearings.
+FITS, EXCUSED = (0.5, 1.1), (0.0, 0.07)
 CHANGED = 0.42  # the share that moved furniture may account for, where the place is beyond doubt
 
 
@@ -129,7 +130,8 @@ def arrive(
         places = handiest(places, ways.Flood(nav.map.floor, journey.prices(), nav.pose))
 
     def passes(comparison: Comparison, place: Place) -> bool:
-        excused = comparison.chance + GOOD_FIT_EXCUSES * (place.fit > GOOD_FIT)
+        excused = comparison.chance + float(np.interp(place.fit, FITS, EXCUSED))
+        excused += comparison.bystander * (place.fit == top > MIDDLING_FIT)
         return not partial and comparison.differing <= (CHANGED if known else min(excused, CHANGED))
 
     tried: list[tuple[Comparison, Place]] = []
@@ -138,7 +140,9 @@ def arrive(
     for place in places[: MOST_PLACES * (1 + partial)]:
         answered = any(passes(*each) for each in tried)
         behind = 0.0 if partial else top - place.fit
-        if (obstacle and behind > TWIN_FIT) or (answered and behind > PASSED_FIT):
+        if (obstacle and behind > TWIN_FIT and top > MIDDLING_FIT) or (
+            answered and behind > PASSED_FIT
+        ):
             break
         standing = None
         try:
@@ -157,6 +161,10 @@ def arrive(
         standing = place
 
     # None is beyond doubt. The likeliest will do, unless the goal may be the place out of reach.
+    if obstacle and top < MIDDLING_FIT:
+        raise Fault(
+            obstacle.kind, f"The goal fits the map poorly, and may be elsewhere. {obstacle}"
+        )
     if obstacle:
         raise obstacle
     if passed := [each for each in tried if passes(*each)]:

@@ -18,7 +18,7 @@ from cnmd.jobs.orient import require_map
 from cnmd.jobs.repeat import Repeat
 from cnmd.jobs.travel import Journey
 from cnmd.jobs.wiring import wire
-from cnmd.planning import goals, ways
+from cnmd.planning import goals, retrace, ways
 from cnmd.planning.itinerary import Itinerary
 from cnmd.predictive import panorama
 from cnmd.route import Route
@@ -98,13 +98,16 @@ def _itinerary(nav: Navigator, route: Route) -> Itinerary:
 @contextmanager
 def _some_map(nav: Navigator, route: Route, reverse: bool, resume: bool) -> Iterator[Itinerary]:
     """With no map, a recorded route is its own, for as long as the errand lasts."""
-    if nav.mapped or route.steps is None or len(route.steps) < 2:
+    steps, recorded = route.steps, len(route.sensations) > 1 and route.states is None
+    if not nav.mapped and steps is None and recorded:
+        steps = retrace.steps_between(nav.sonar, route.sensations, nav.heartbeat)
+    if nav.mapped or steps is None or not recorded:
         require_map(nav)
         yield _itinerary(nav, route)
         return
     borrowed = wire(nav.profile, nav.methods, None, nav.heartbeat)
     chart = borrowed.map
-    replay.learn_steps(chart, route.steps, route.sensations)
+    replay.learn_steps(chart, steps, route.sensations)
     poses = chart.samples.poses
     assert nav.sensation is not None
     start = poses[[-1 if reverse else 0]]

@@ -15,7 +15,7 @@ from cnmd.orienting import intruders
 from cnmd.orienting.belief import Hypothesis
 from cnmd.predictive.map import PredictiveMap
 from cnmd.predictive.samples import Samples
-from cnmd.space import Vector
+from cnmd.space import Array, Vector
 
 PATCH_M = 0.35  # the radius of a patch
 PATCH_SAMPLES = 2
@@ -23,6 +23,7 @@ UNSAMPLED_M = 0.6  # this far from every sample, any scan is better than none
 WHOLE = 0.9  # a sample with fewer of its beams left gives way to a new one
 PROBATION_SCANS = 4  # a scan counts only if the robot is still oriented this much later
 SHARPEST_M = 0.06  # a sample's pose must be known this well
+THICKNESS_M = 0.25
 APART_M = 0.15
 MOST_WAITING = 600
 REFIT_SHARE, REFIT_LEAST = 0.04, 15  # changed samples that make it worth fitting D again
@@ -66,12 +67,7 @@ class Lifelong:
             near, scans.poses[:, :2], lambda points: changes.cleared(scans, points).any(axis=0)
         )
         come = come[~changes.shutting(chart, come, self._radius)] if len(come) else come
-        echoes = np.concatenate([changes.ends(chart.sonar, p, s, s < 1.0) for p, s in pairs])
-        gone = self._gone.judge(
-            [changes.missing(chart, *pair) for pair in pairs],
-            scans.poses[:, :2],
-            lambda points: changes.within(points, echoes, changes.SAME_M),
-        )
+        gone = self._vanished(scans)
         if len(come) or len(gone):
             chart.samples, touched = changes.without(chart, come, gone)
             self._unfitted, self._reshaped = self._unfitted + touched, True
@@ -82,6 +78,23 @@ class Lifelong:
         if self._unfitted >= max(REFIT_LEAST, REFIT_SHARE * len(chart.samples)):
             chart.refresh(self._reshaped)
             self._unfitted, self._reshaped = 0, False
+
+    def _vanished(self, scans: Samples) -> Vector:
+        chart, pairs = self._map, list(zip(scans.poses, scans.sensations, strict=True))
+        solid = chart.field.solid()
+        solid = solid[changes.within(solid, scans.poses[:, :2], changes.NEAR_M)]
+        echoes = np.concatenate([changes.ends(chart.sonar, p, s, s < 1.0) for p, s in pairs])
+
+        def heard(points: Vector) -> Array:
+            return changes.within(points, echoes, changes.SAME_M)
+
+        sightings = [
+            np.r_[changes.missing(chart, *pair), solid[empty]]
+            for pair, empty in zip(pairs, changes.cleared(scans, solid), strict=True)
+        ]
+        gone = self._gone.judge(sightings, scans.poses[:, :2], heard)
+        # The far face of a door goes with its near one.
+        return np.r_[gone, solid[changes.within(solid, gone, THICKNESS_M) & ~heard(solid)]]
 
     def _admit(self, pose: Vector, sensation: Vector) -> None:
         samples = self._map.samples

@@ -11,6 +11,7 @@ from cnmd.space import Array, Vector, wrap
 
 EXPECTED_OFFSET_M = 0.05  # how far off the map usually leaves the robot
 CHECK_SCANS = 3
+PERSON_M = 0.22  # in radius
 NEIGHBOUR_RAD = 0.6  # beams farther apart share no surface
 
 # Shares of the bearings that may differ. Even at the very spot, a ghost or a lost echo in the
@@ -31,6 +32,8 @@ class Comparison(NamedTuple):
     """The goal's heading from here, by the readings that have slipped to the next beam."""
     chance: float = 0.0
     """The most that would differ at the very spot, by how the scans differ among themselves."""
+    bystander: float = 0.0
+    """The share that one person, who stood by when the goal was sensed, would account for."""
 
 
 def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
@@ -65,7 +68,17 @@ def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
         offset,
         0.0 if partial else _turn(goal, usual, differs, sonar),
         flicker + DEVIATIONS * math.sqrt(flicker * max(0.0, 1 - flicker) / said.sum()),
+        _bystander(goal, differs & (goal < usual), sonar) / said.sum(),
     )
+
+
+def _bystander(goal: Vector, cut_short: Array, sonar: Sonar) -> int:
+    """The most beams that one body could have cut short, less the one that a ghost would."""
+    ranges, bearings = goal[cut_short, None], sonar.bearings[cut_short]
+    onward = (bearings - bearings[:, None]) % math.tau
+    width = sonar.cone + 2 * np.arctan2(PERSON_M, ranges + PERSON_M)
+    same = (onward < width) & (np.abs(ranges - ranges.T) < PERSON_M)
+    return int(same.sum(axis=1).max(initial=1)) - 1
 
 
 def _turn(goal: Vector, usual: Vector, differs: Array, sonar: Sonar) -> float:
