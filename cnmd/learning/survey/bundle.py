@@ -41,15 +41,25 @@ _SQUARE_RAD = 0.01
 
 
 class Bundle:
-    """Moves the `free` scans' poses in place, among those of the `held` scans."""
+    """Moves the `free` scans' poses in place, among those of the `held` scans.
+
+    `distrust` multiplies the wheels' noise.
+    """
 
     landmarks: Landmarks
 
     def __init__(
-        self, scans: Scans, poses: Vector, free: Array, held: Array, calibration: Calibration
+        self,
+        scans: Scans,
+        poses: Vector,
+        free: Array,
+        held: Array,
+        calibration: Calibration,
+        distrust: Vector | float = 1.0,
     ) -> None:
         self._scans, self._poses, self._free = scans, poses, free
         self._calibration, self._terms = calibration, calibration.terms.copy()
+        self._distrust = distrust
         self.echoes = scans.echoes(np.concatenate([free, held]))
         self._columns = np.full((len(poses), 4), FIXED)
         self._columns[free] = TERMS + np.arange(4 * len(free)).reshape(-1, 4)
@@ -122,7 +132,9 @@ class Bundle:
         slopes = np.concatenate([np.array(by_pose).transpose(2, 0, 1), -by_term], axis=2)
         terms = np.tile(np.arange(TERMS), (len(moved), 1))
         columns = np.hstack([self._columns[moved - 1], self._columns[moved], terms])
-        noise = np.hypot(self._calibration.noise(steps[moved]), self._scans.doubts.rows[moved])
+        noise = np.hypot(
+            self._distrust * self._calibration.noise(steps[moved]), self._scans.doubts.rows[moved]
+        )
         weights = cauchy(errors / noise, _WHEEL_WIDTH) / noise
         self._wheel_rows = columns, slopes * weights[:, :, None], errors * weights
         self._squares.add(

@@ -30,6 +30,8 @@ _GUESS_WEIGHT = 0.5
 """As many well-observed steps."""
 _UNDERSTATEMENT = 1.6
 """Landmarks are chosen to fit the poses, which hides a part of the wheels' squared errors."""
+_GRIPPING_TURN_NOISE = 0.04
+"""The most by which wheels that grip miss a turn, as a share of it."""
 _MEMORY = 0.998
 """What a scan leaves of the evidence before it, since treads wear and floors change."""
 
@@ -59,6 +61,15 @@ class Calibration:
     def wheels(self) -> Wheels:
         scale, turn_scale, drift = self.terms[:3].tolist()
         return Wheels(1 / (1 - scale), 1 / (1 - turn_scale), drift / (1 - turn_scale))
+
+    @property
+    def distrust(self) -> Vector:
+        """How much to raise each kind of noise when a whole floor is adjusted.
+
+        Wheels that turn badly are slipping, and slips run on over a carpet instead of cancelling.
+        """
+        factor = min(max(self._variances[HEADING, 1] ** 0.5 / _GRIPPING_TURN_NOISE, 1), 2)
+        return np.array([factor, 1, factor, 1], float)
 
     def noise(self, steps: Vector) -> Vector:
         """For each step, the standard deviations ALONG, ACROSS, in HEADING and of JITTER."""

@@ -91,18 +91,21 @@ class Survey:
     def refine(self) -> None:
         """Adjust the whole floor: at once, or a large one in parts. More scans may follow."""
         first = self._scans.first + 1
-        echoes = np.count_nonzero(np.isfinite(self._scans.ranges.rows[first:]))
+        echoes = int(np.isfinite(self._scans.ranges.rows[first:]).sum())
         if not echoes:
             return
         rounds = min(max(_REFINING_ECHOES // echoes, _FEWEST_ROUNDS), _MOST_ROUNDS)
         for part in _parts(self._poses.rows[first:], echoes // _PART_ECHOES + 1):
-            self._refine(np.sort(part) + first, int(rounds // 2))
+            self._refine(np.sort(part) + first, rounds // 2)
 
     def _refine(self, free: Array, half: int) -> None:
         poses = self._poses.rows
         gaps, _ = KDTree(poses[free, :2]).query(poses[:, :2])
         held = np.setdiff1d(np.flatnonzero(gaps < _SIGHT_M), free)
-        bundle = self._bundle(free, held[:: len(held) // _MOST_HELD + 1])
+        held = held[:: len(held) // _MOST_HELD + 1]
+        bundle = Bundle(
+            self._scans, poses, free, held, self._calibration, self._calibration.distrust
+        )
         for slack in np.linspace(_SLACK_M, _FINAL_SLACK_M, half):
             bundle.adjust(slack, 2, self._heartbeat)
         # The poses never quite rest, as each round finds other landmarks. Their mean is truer.
