@@ -25,8 +25,8 @@ HOPELESS = 0.6  # with more of the bearings differing, no small correction will 
 MOST_PLACES = 6
 RIVAL_FIT = 0.45  # places that fit this much worse than the best are not tried
 PASSED_FIT = 0.3  # nor these, once a place has passed
-TWIN_FIT = 0.15  # nor these, if the best is out of reach
-FIT_WORTH = 0.2  # a whole unit of fit is worth this share of the bearings
+TWIN_FIT = 0.15  # nor these, if a place has passed well or the best is out of reach
+FIT_WORTH = 0.35  # a whole unit of fit is worth this share of the bearings
 # A place that the map lacks seldom fits a look-alike well, so a good fit excuses a few bearings.
 FITS, EXCUSED = (0.5, 1.1), (0.0, 0.07)
 CHANGED = 0.42  # the share that moved furniture may account for, where the place is beyond doubt
@@ -139,10 +139,10 @@ def arrive(
     standing = None
     for place in places[: MOST_PLACES * (1 + partial)]:
         answered = any(passes(*each) for each in tried)
-        behind = 0.0 if partial else top - place.fit
-        if (obstacle and behind > TWIN_FIT and top > MIDDLING_FIT) or (
-            answered and behind > PASSED_FIT
-        ):
+        exact = any(comparison.differing <= EXACT for comparison, _ in tried)
+        only_twins = exact or (obstacle and top > MIDDLING_FIT)
+        window = TWIN_FIT if only_twins else PASSED_FIT if answered else RIVAL_FIT
+        if not partial and place.fit < top - window:
             break
         standing = None
         try:
@@ -155,7 +155,8 @@ def arrive(
             if not answered:
                 obstacle = obstacle or fault
             continue
-        if comparison.differing <= (0 if partial else EXACT):
+        twinned = any(other.fit > place.fit - TWIN_FIT for other in places if other is not place)
+        if comparison.differing <= (0 if partial else EXACT / 2 if twinned else EXACT):
             return comparison.mismatch
         tried.append((comparison, place))
         standing = place
@@ -170,9 +171,9 @@ def arrive(
     if passed := [each for each in tried if passes(*each)]:
         comparison, place = min(passed, key=lambda e: e[0].differing - FIT_WORTH * e[1].fit)
         if place is not standing:
-            chance = comparison.chance
+            chance = max(comparison.chance, comparison.differing + EXACT / 2)
             comparison = yield from visit(nav, journey, goal, place.pose)
-            comparison = comparison._replace(chance=max(chance, comparison.chance))
+            comparison = comparison._replace(chance=chance)
         if passes(comparison, place):
             return comparison.mismatch
     closest = min(comparison.differing for comparison, _ in tried)

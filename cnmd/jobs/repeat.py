@@ -68,10 +68,10 @@ class Repeat:
 
 
 def _on_the_way(state: Vector, point: Vector, following: Vector) -> bool:
-    to_point, onward = ((target - state)[:2] @ [1, 1j] for target in (point, following))
+    to_point, onward = (complex(*(target - state)[:2]) for target in (point, following))
     if abs(to_point) < PASSED_M:
         return True
     if not abs(to_point) < min(0.7 * LONGEST_MOVE_M, abs(onward)):
         return False
     local = to_point * abs(onward) / onward
-    return bool(local.real > 0 and abs(local.imag) < BESIDE_M)
+    return local.real > 0 and abs(local.imag) < BESIDE_M

@@ -54,17 +54,18 @@ class Lifelong:
         """Take in the scans of an errand that has ended well, and fit D again if enough is new."""
         if not self._waiting:
             return
-        chart, scans = self._map, Samples.of(*map(np.array, zip(*self._waiting, strict=True)))
+        chart, pairs = self._map, list(self._waiting)
+        poses, sensations = map(np.array, zip(*pairs, strict=True))
+        scans = Samples.of(poses, sensations)
         self._waiting.clear()
         self._on_probation = 0
-        pairs = list(zip(scans.poses, scans.sensations, strict=True))
         found = [intruders.find(chart, pose, _SHARP, sensation) for pose, sensation in pairs]
         near = [
             each.points[np.hypot(*(each.points - pose[:2]).T) < changes.NEAR_M]
             for each, pose in zip(found, scans.poses, strict=True)
         ]
         come = self._come.judge(
-            near, scans.poses[:, :2], lambda points: changes.cleared(scans, points).any(axis=0)
+            near, scans.poses[:, :2], lambda points: changes.cleared(scans, points).max(axis=0)
         )
         come = come[~changes.shutting(chart, come, self._radius)] if len(come) else come
         gone = self._vanished(scans)
@@ -94,7 +95,7 @@ class Lifelong:
         ]
         gone = self._gone.judge(sightings, scans.poses[:, :2], heard)
         # The far face of a door goes with its near one.
-        return np.r_[gone, solid[changes.within(solid, gone, THICKNESS_M) & ~heard(solid)]]
+        return np.vstack([gone, solid[changes.within(solid, gone, THICKNESS_M) & ~heard(solid)]])
 
     def _admit(self, pose: Vector, sensation: Vector) -> None:
         samples = self._map.samples

@@ -59,7 +59,7 @@ def misses(goal: Vector, ranges: Vector, sonar: Sonar) -> Vector:
 
 
 def fit_of(chart: PredictiveMap, fix: Fix, goal: Vector) -> float:
-    said = max(1, np.count_nonzero(~np.isnan(goal))) / len(goal)
+    said = max(1, int(np.count_nonzero(~np.isnan(goal)))) / len(goal)
     return float(fix.evidence / TEMPER / chart.usual_score / said)
 
 

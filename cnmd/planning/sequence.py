@@ -55,11 +55,12 @@ def match(chart: PredictiveMap, route: Route) -> Vector:
 def _by_steps(chart: PredictiveMap, steps: Vector, sensations: Vector) -> Vector | None:
     """Orient along the route, then work back from its end to where that was still in doubt."""
     wheels = Geometry(variable=True)  # the wheels of the day on which it was recorded
-    belief, forth = Narrowing(chart, wheels), []
+    belief = Narrowing(chart, wheels)
+    forth: list[tuple[Vector, Vector] | None] = []
     for step, sensation in zip(steps, sensations, strict=True):
         belief.update(step, sensation)
         best = belief.hypotheses[0] if belief.oriented else None
-        forth.append(best and (best.pose, best.covariance))
+        forth.append((best.pose, best.covariance) if best else None)
         chart.heartbeat()
     if not (end := forth[-1]):
         return None
