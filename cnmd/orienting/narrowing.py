@@ -38,7 +38,6 @@ ELSEWHERE = 0.25  # what it gives at a wrong place that looks roughly alike
 UNPROVEN = 0.3  # what a newcomer must give, to gain on that
 ALIKE = 0.9  # the same, once the robot has driven off the map
 POOR = 0.6
-AMPLE = 1.15  # a better fit only means a better-learned place
 EXCUSED_M, EXCUSES = (0.25, 0.9), (0.0, 0.35)  # what the map loses, this far from a sample
 DEADBAND = 0.12  # the map's own flaws make true twins differ by this much
 TIE_BREAK = 0.15  # the part of such a difference that still counts
@@ -133,7 +132,7 @@ class Narrowing:
         novelty = self._notice(step, share)
         lead = live[0].weight if live else -math.inf
         self._elsewhere = max(self._elsewhere, lead - LEAVING)
-        most = min(max(*evidence, usual if share < POOR else 0.0), AMPLE * usual) - DEADBAND * usual
+        most = max(*evidence, usual if share < POOR else 0.0) - DEADBAND * usual
         bar = ALIKE if self._astray else max(UNPROVEN, self._yardstick.below(MEDIOCRE))
         bar *= usual / min(self._yardstick.level, 1.0)
         contested = self._open and lead > self._elsewhere + SURE
