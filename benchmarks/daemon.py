@@ -136,7 +136,7 @@ def first_run(rig):
             fed.append(time.perf_counter())
     yield Target("first run: ready for a job", fed[-1] - fed[0], "s")
     yield Target("first run: longest wait of the watchdog", np.diff(fed).max(), "s", 2)
-    yield Target("first run: peak memory", rig.memory_mb("VmHWM"), "MB")
+    yield Target("first run: peak memory", rig.memory_mb("VmHWM"), "MB", 250)
 
 
 def learning(rig, pool, name):

@@ -11,7 +11,7 @@ from cnmd.daemon.memory import Memory
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.tapes import Tapes
 from cnmd.files.shelf import check_name
-from cnmd.jobs import goto, learn, loop, manual, orient, warm
+from cnmd.jobs import goto, learn, loop, manual, orient
 from cnmd.jobs.job import Job
 from cnmd.jobs.navigator import Navigator
 from cnmd.robot.protocol import Robot
@@ -63,9 +63,6 @@ class Desk:
     @property
     def _nav(self) -> Navigator:
         return self.memory.navigator
-
-    def warm_up(self) -> None:
-        warm.warm_up(lambda: None)
 
     def answer(self, method: str, params: Json) -> Json:
         try:

@@ -78,10 +78,12 @@ class Pilot:
             self._line = Line(link, self._bulletin, self._on_line_lost)
             self.inbox.wake.set()
 
-            from cnmd.daemon.desk import Desk  # Brings in SciPy and Numba.
+            # These bring in SciPy and Numba.
+            from cnmd.daemon.compiling import load_kernels
+            from cnmd.daemon.desk import Desk
 
             desk = Desk(self._setup, self._bulletin, self._heartbeat)
-            desk.warm_up()
+            load_kernels()
             self._desk = desk
             self._bulletin.update(ready=True)
             log.info("ready", map=self._bulletin.status["map_name"])

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.rig import Rig, until
-from cnmd.daemon import memory
+from cnmd.daemon import compiling, memory
 from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.config import load_config
 from cnmd.daemon.pilot import Pilot
@@ -17,7 +17,6 @@ from cnmd.daemon.requests import METHODS, When, checked
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.systemd import Notifier
 from cnmd.faults import Fault
-from cnmd.jobs import warm
 from cnmd.mock import flat
 
 
@@ -31,7 +30,7 @@ def compiled():
 
 @pytest.fixture
 def start(monkeypatch, compiled):
-    monkeypatch.setattr(warm, "warm_up", lambda _: compiled.wait())
+    monkeypatch.setattr(compiling, "load_kernels", compiled.wait)
     with Rig(flat(4), seed=4) as rig:
         setup = Setup(load_config(rig.config))
         bulletin = Bulletin(setup.facts())
