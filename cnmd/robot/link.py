@@ -48,6 +48,8 @@ class Link:
         self._stuck = StuckSonars(profile.ring)
         self._usual: dict[str, str] = {}
         """For each command that has worked, the wording of its last reply."""
+        self._took_s: dict[str, float] = {}
+        """For each command that moves nothing, the time of its last good reply."""
         self._refusals: deque[bool] = deque(maxlen=REFUSAL_WINDOW)
         self._scans = 0
         self._battery_low = False
@@ -226,9 +228,13 @@ class Link:
         complaints: Counter[str] = Counter()
         timeouts = 0
         for _ in range(ASKING_TRIES):
-            reply = self._terminal.run(line, seconds, numbers)
+            # Giving up early costs only a second asking, which gets the profile's full time.
+            # A move always gets that: silence may be its wheels turning.
+            expected = min(seconds, self._took_s.pop(key, seconds))
+            asked = time.monotonic()
+            reply = self._terminal.run(line, expected, numbers)
             if reply is None:
-                timeouts += 1
+                timeouts += expected == seconds
                 if timeouts == MOST_TIMEOUTS:
                     self._terminal.resynchronise()
                     raise _too_slow(line, "body.scan_time")
@@ -244,6 +250,7 @@ class Link:
                     break
             else:
                 self._usual[key] = ""
+                self._took_s[key] = time.monotonic() - asked
                 return reading
         also = " and sonar.bearings_deg" if key == "scan" else ""
         raise Fault(

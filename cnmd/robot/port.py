@@ -43,10 +43,6 @@ class Port:
         self.transcript = Transcript()
         self._serial: serial.Serial | None = None
 
-    @property
-    def is_open(self) -> bool:
-        return self._serial is not None
-
     def open(self) -> None:
         self.close()
         try:

@@ -58,6 +58,21 @@ def test_a_damaged_enter_is_not_pressed_again(impatient, arrives):
         assert list(device.ran) == ["SCAN"]
 
 
+def test_a_scan_far_slower_than_the_last_is_asked_again_and_then_awaited(impatient):
+    with cabled(profile(body__scan_time=600)) as (link, device, _):
+        clean = link.scan().ranges
+        device.trouble.delay = 1.5
+        np.testing.assert_array_equal(link.scan().ranges, clean)
+        assert list(device.ran) == ["SCAN"] * 3
+
+
+def test_a_move_far_slower_than_the_last_is_awaited(impatient):
+    with linked(profile(body__speed=0.01)) as (link, device):
+        link.move(AHEAD)
+        device.trouble.delay = 1.0
+        assert link.move(AHEAD).certain
+
+
 @pytest.mark.parametrize("prompt", [b"", b"Oj"])
 def test_a_turn_without_its_prompt_is_uncertain_and_its_drive_is_withheld(impatient, prompt):
     with cabled(QUICK) as (link, device, cable):
