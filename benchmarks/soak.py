@@ -2,7 +2,7 @@
 
 python -m benchmarks.soak [--steps 100000] [--damage 0.002]
 
-A step is a scan. Damaged bytes cost real waiting, about 60 ms a step at one in 500.
+A step is a scan. Damaged bytes cost real waiting, most of it for a move whose Enter was lost.
 """
 
 import argparse
@@ -24,8 +24,11 @@ FAULT_S = 2.0
 """How long a fault lasts, unless the job ends first."""
 
 
-def troubles(rig, rng):
-    """Each fault, as a function that returns a context in which it holds."""
+def troubles(rig, rng, lame_hits):
+    """Each fault, as a function that returns a context in which it holds.
+
+    `lame_hits` gets the number of collisions during each stall of one wheel.
+    """
     device, world = rig.device, rig.world
 
     @contextmanager
@@ -41,6 +44,14 @@ def troubles(rig, rng):
         yield
         end()
 
+    @contextmanager
+    def stall():
+        wheel, before = rng.choice(["left", "right", "both"]), world.collisions
+        with setting(world, "stalled", wheel):
+            yield
+        if wheel != "both":
+            lame_hits.append(world.collisions - before)
+
     def stuck():
         return {int(rng.integers(len(rig.profile.ring))): rng.uniform(0.5, 3.0)}
 
@@ -51,7 +62,7 @@ def troubles(rig, rng):
         "reboot": lambda: doing(device.reboot),
         "unplugged": lambda: doing(device.unplug, device.plug),
         "stuck sonar": lambda: setting(world, "stuck", stuck()),
-        "stalled wheel": lambda: setting(world, "stalled", rng.choice(["left", "right", "both"])),
+        "stalled wheel": stall,
         "crowd": lambda: setting(world, "crowd", 0.2),
         "stop": lambda: doing(lambda: rig.call("stop")),
     }
@@ -71,7 +82,7 @@ def errand(rig, pool, goal, trouble, after_scans):
 
 def soak(steps, damage, seed):
     rng = np.random.default_rng(seed)
-    endings, collisions, memory = Counter(), Counter(), []
+    endings, collisions, memory, lame_hits = Counter(), Counter(), [], []
     with Rig(office(seed), seed=seed) as rig, ThreadPoolExecutor(1) as pool:
         world = rig.world
         rig.start().do("learn")
@@ -80,7 +91,7 @@ def soak(steps, damage, seed):
             rig.call("place.save", name=str(goal))
         rig.device.trouble.lost = rig.device.trouble.changed = damage / 2
         first, begun = world.scans, time.monotonic()
-        for name, trouble in itertools.cycle(troubles(rig, rng).items()):
+        for name, trouble in itertools.cycle(troubles(rig, rng, lame_hits).items()):
             if name == "none":
                 rig.device.carry(world.random_pose(rng))
                 print(f"{world.scans - first} steps, {dict(endings)}", file=sys.stderr)
@@ -96,6 +107,7 @@ def soak(steps, damage, seed):
             yield Target(f"errands that ended as `{kind}`", count)
         yield Target("crashes", rig.log.count("Traceback") + endings["no_daemon"], "", 0)
         yield Target("collisions", world.collisions, "", 0)
+        yield Target(f"of those, during the {len(lame_hits)} stalls of one wheel", sum(lame_hits))
         for name, count in (+collisions).items():
             yield Target(f"collisions in errands with the fault: {name}", count)
         _, second, _, last = map(np.median, np.array_split(memory, 4))
