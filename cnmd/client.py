@@ -16,6 +16,9 @@ from cnmd.folders import socket_paths
 
 Json = dict[str, Any]
 
+MOST_TURN_DEG = 3600
+"""Of any angle in a request: ten turns."""
+
 LONGEST_LINE_BYTES = 8 << 20
 """Of a request. The largest route that is read still fits, once escaped."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cnmd.client import Json, Learned, Moved, Oriented
+from cnmd.client import MOST_TURN_DEG, Json, Learned, Moved, Oriented
 from cnmd.ctl.progress import running
 from cnmd.ctl.saving import check_writable, save_text
 from cnmd.ctl.session import say, session
@@ -80,6 +80,8 @@ def move(
     """
     if forward is None and turn_deg is None:
         raise BadInput("Say how to move: --forward METRES, --turn-deg DEGREES or both.")
+    if abs(turn_deg or 0) > MOST_TURN_DEG:
+        raise BadInput(f"--turn-deg: give at most {MOST_TURN_DEG} degrees either way.")
     with running() as (client, show):
         result = client.move(
             forward=forward or 0.0, turn=math.radians(turn_deg or 0.0), on_progress=show

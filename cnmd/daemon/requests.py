@@ -6,12 +6,13 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from cnmd.client import MOST_TURN_DEG
 from cnmd.faults import BadInput
 
 FARTHEST_M = 10_000.0
 LONGEST_DRIVE_M = 100.0
 """Of one manual move: more is a slip of the unit, not a corridor."""
-MOST_TURN = 10 * math.tau
+MOST_TURN = math.radians(MOST_TURN_DEG)
 MOST_MOVES = 1000
 MOST_CORNERS = 200
 

@@ -205,11 +205,14 @@ def _explain(problem: ErrorDetails, model: type[BaseModel]) -> str:
         return f"unknown key {key!r}. {remedy}"
     if kind == "missing":
         return f"{place[-1]!r} is missing. Add it."
+    if kind == "too_short" and not given:
+        return "is empty. Fill it in."
     if kind in {"value_error", "assertion_error"}:
         return problem["msg"].partition(", ")[2].rstrip(".") + "."
     if kind == "float_parsing" and _THOUSANDS.fullmatch(given):
         return f"the comma in {given!r} may mark decimals or thousands. Use a point, or nothing."
     wanted = problem["msg"].removeprefix("Input ").partition(", unable to")[0].rstrip(".")
+    wanted = wanted.replace(" after validation", "")
     if kind in {"model_type", "dict_type"}:
         wanted = "should be `key: value` pairs"
     elif kind in {"list_type", "tuple_type"}:

@@ -46,6 +46,11 @@ def test_refusals_name_the_line(sonar, sensation, message):
         parse_route(f"sensations:\n- ahead: 1\n- {sensation}", sonar, "here.yaml")
 
 
+def test_a_route_without_sensations_is_refused(sonar):
+    with pytest.raises(BadInput, match="line 1: sensations: is empty"):
+        parse_route("sensations: []", sonar)
+
+
 def test_a_later_version_is_refused_as_such(sonar):
     with pytest.raises(BadInput, match="version 2 is newer"):
         parse_route("version: 2\nnovelty: 1", sonar)
