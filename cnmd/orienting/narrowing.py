@@ -30,8 +30,8 @@ OVERLOOKED = 3.0  # against the searches having missed the right place so far
 SURE = 9.0  # the lead over every rival that counts as oriented
 STILL_SURE = 4.0  # the lead that keeps it so
 # Each fresh scan of a contest is a chance for a flaw of the map to decide it, and adds one to that.
-SHORT_CONTEST, LONG_CONTEST = 1.0, 12.0
-DROPPED = 30.0  # a hypothesis this far behind is dead
+SHORT_CONTEST, LONG_CONTEST = 1.0, 16.0
+DROPPED = 34.0  # a hypothesis this far behind is dead
 
 # These are shares of the evidence that the scan would usually give at the right place.
 ELSEWHERE = 0.25  # what it gives at a wrong place that looks roughly alike
@@ -50,12 +50,12 @@ SLIPPED, SHOCKING, MEDIOCRE = 2.5, 3.0, 3.3
 SAME_M, SAME_RAD = 0.3, 0.25
 NEIGHBOURLY = 1.5  # times those: a hypothesis this near is no rival
 WIDEST_M = 0.22  # with a larger spread the pose is not worth reporting
-RECKONED_M = 1.0  # with a larger one, dead reckoning has nothing more to say
 FAMILIAR_M = 0.9  # farther from every sample, the map is as likely at fault as the pose
 FRESH_M, FRESH_RAD = 0.4, 3.0  # after such a move, a scan's errors are new ones
 SEEN_ENOUGH = 2.5  # fresh scans, before the first claim
 SEARCH_EVERY = 0.4  # fresh scans, while lost
 MOST_HYPOTHESES = 120
+ASTRAY_SCANS = 40  # after so long off the map, the last sure pose has nothing more to say
 LONG_DOUBT_SCANS = 15  # until then a narrow search will do
 SEARCHED_SCANS, REMEMBERED_SCANS = 3, 6
 _STILL = np.zeros(3)
@@ -180,19 +180,19 @@ class Narrowing:
             if self.oriented and hypothesis is self.trusted:
                 self._topology.learn(before, step, prior, fix.pose - pose, fix.covariance)
             return fix, None
-        if self._astray and fix.evidence < 0:  # off the map, the wheels know better
-            fix = fix._replace(pose=pose, covariance=prior)
         if hypothesis is not self.hypotheses[0]:
             return fix, None
         slip = locate_slipped(description, before, step, pose, prior, sensation, certain)
-        return fix, slip if slip.evidence > max(fix.evidence + SLIP / 2, POOR * usual) else None
+        least = max(fix.evidence + SLIP / 2, POOR * usual / min(self._yardstick.level, 1.0))
+        return fix, slip if slip.evidence > least else None
 
     def _notice(self, step: Vector, share: float) -> float:
         """Tell being carried off from driving off the map, and return the scan's novelty."""
         self._astray = bool(
             self.trusted
             and not (self._carried or (self.oriented and share > POOR))
-            and _spread(self.trusted) < RECKONED_M
+            and (self._astray or step[:2].any())
+            and self._doubted < ASTRAY_SCANS
             and self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
         )
         # A fit that collapses at once is news, however short the move: a kidnap takes none.
@@ -287,7 +287,7 @@ class Narrowing:
         self.oriented = bool(
             lead > (STILL_SURE if held else SURE)
             and self._seen >= SEEN_ENOUGH
-            and _spread(best) < WIDEST_M
+            and best.covariance[0, 0] + best.covariance[1, 1] < WIDEST_M**2
         )
         self._carried = not self.oriented and (self._carried or self._shocked)
         if self.oriented:
@@ -308,10 +308,6 @@ class Narrowing:
             elif hypothesis is self.trusted or not (twins.any() or len(kept) >= MOST_HYPOTHESES):
                 kept.append(index)
         self.hypotheses = [ranked[index] for index in kept]
-
-
-def _spread(hypothesis: Hypothesis) -> float:
-    return math.sqrt(hypothesis.covariance[0, 0] + hypothesis.covariance[1, 1])
 
 
 def _same(one: Vector, other: Vector, scale: float = 1.0) -> Array:
