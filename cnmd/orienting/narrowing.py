@@ -119,11 +119,6 @@ class Narrowing:
             return float(self._map.floor.area / panorama.SPACING_M**2 * panorama.HEADINGS)
         return sum(math.exp(h.weight - self.hypotheses[0].weight) for h in self.hypotheses)
 
-    @property
-    def _open(self) -> bool:
-        """Whether no hypothesis has a sure past to stand on."""
-        return self._carried or not self.trusted
-
     def update(self, step: Vector, sensation: Vector, certain: bool = True) -> None:
         usual, live = self._yardstick.usual(sensation), list(self.hypotheses)
         followed = [self._follow(h, step, sensation, certain, usual) for h in live]
@@ -135,19 +130,10 @@ class Narrowing:
         most = max(*evidence, usual if share < POOR else 0.0) - DEADBAND * usual
         bar = ALIKE if self._astray else max(UNPROVEN, self._yardstick.below(MEDIOCRE))
         bar *= usual / min(self._yardstick.level, 1.0)
-        contested = self._open and lead > self._elsewhere + SURE
+        contested = (self._carried or not self.trusted) and lead > self._elsewhere + SURE
         self._contest += novelty * contested
-        now = Moment(
-            step,
-            sensation,
-            novelty,
-            usual,
-            most,
-            self._elsewhere - ENTRY,
-            lead if contested else None,
-            max(evidence),
-            bar,
-        )
+        entry, par = self._elsewhere - ENTRY, lead if contested else None
+        now = Moment(step, sensation, novelty, usual, most, entry, par, max(evidence), bar)
         self._past.append(now)
         for hypothesis, (fix, slip) in zip(live, followed, strict=True):
             if slip:

@@ -33,6 +33,7 @@ class EchoField:
         arc = 2 + sonar.max_range * 2 * sonar.cone / kernels.SPACING_M
         self._most_new = int(len(sonar) * arc)
         self._all_round = np.ptp(np.cos(sonar.bearings)) > 1.9
+        self._count = 0
         self._adopt(np.c_[stored["places"], stored["counts"]] if stored else _NO_UNITS)
 
     @classmethod

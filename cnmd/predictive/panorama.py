@@ -94,7 +94,8 @@ class Panorama:
 
     def expect(self, poses: Vector) -> tuple[Array, Vector, Vector]:
         """Whether each pose is on the known floor; each sonar's range there, and its chance."""
-        column, row = np.round((poses[:, :2] - self._corner) / SPACING_M).astype(int).T
+        cells = np.round((poses[:, :2] - self._corner) / SPACING_M).astype(int)
+        column, row = cells[:, 0], cells[:, 1]
         rows, columns = self._index.shape
         place = self._index[row.clip(0, rows - 1), column.clip(0, columns - 1)]
         heading = np.round(poses[:, 2:] / math.tau * HEADINGS).astype(int)
