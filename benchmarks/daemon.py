@@ -127,16 +127,18 @@ def first_run(rig):
     rig.stop()
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(notify := str(rig.folder / "notify"))
-        fed = [time.perf_counter()]
+        fed, together = [time.perf_counter()], []
         cache = str(rig.folder / "cache")
         rig.start(False, NOTIFY_SOCKET=notify, WATCHDOG_USEC="2000000", NUMBA_CACHE_DIR=cache)
         yield Target("first run: first answer", time.perf_counter() - fed[0], "s", 2)
         while not rig.call("status")["ready"]:
             manager.recv(4096)
             fed.append(time.perf_counter())
+            together.append(rig.memory_mb() + rig.children_mb())
     yield Target("first run: ready for a job", fed[-1] - fed[0], "s")
     yield Target("first run: longest wait of the watchdog", np.diff(fed).max(), "s", 2)
-    yield Target("first run: peak memory", rig.memory_mb("VmHWM"), "MB", 250)
+    yield Target("first run: the daemon's peak memory", rig.memory_mb("VmHWM"), "MB", 250)
+    yield Target("first run: peak memory with the compiling child", max(together), "MB")
 
 
 def learning(rig, pool, name):

@@ -122,8 +122,15 @@ class Rig:
 
     def memory_mb(self, field="VmRSS"):
         """Resident now, or with `VmHWM` at the peak."""
-        lines = Path(f"/proc/{self.daemon.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+        return _memory_mb(self.daemon.pid, field)
+
+    def children_mb(self):
+        """Resident now in the daemon's child processes."""
+        lists = Path(f"/proc/{self.daemon.pid}/task").glob("*/children")
+        try:
+            return sum(_memory_mb(pid) for each in lists for pid in each.read_text().split())
+        except OSError:  # One has just ended.
+            return 0.0
 
     def _is_up(self, ready):
         if self.daemon.poll() is not None:
@@ -132,6 +139,11 @@ class Rig:
             return self.call("status")["ready"] or not ready
         except NoDaemon:
             return False
+
+
+def _memory_mb(pid, field="VmRSS"):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
 def outcome_of(process):
