@@ -12,6 +12,8 @@ from cnmd.space import Vector
 
 ENCODING = "latin-1"
 BLANK = " \t\r\n\0"
+OVERSHOOT = 1.25
+"""Of `max_range`. Noise adds less, and the nearest wrong unit multiplies by 2.54."""
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ED][-+]?[0-9]{1,2})?", re.IGNORECASE)
 _FIELD = re.compile(f"[^,{BLANK}]+")
 
@@ -87,6 +89,15 @@ def in_metres(readings: Vector, command: Ranging) -> Vector:
     if (readings < 0).any():
         raise Garbled("it has a negative range")
     return np.where(readings >= command.no_echo, np.inf, readings * command.scale)
+
+
+def overshoots(ranges: Vector, sonar: Sonar) -> bool:
+    """Whether a third of a scan is echoes from well past the sonar's reach.
+
+    Equal ones count once, since they are a console's mark for silence.
+    """
+    far = ranges[np.isfinite(ranges) & (ranges > OVERSHOOT * sonar.max_range)]
+    return len(np.unique(far)) >= max(2, len(sonar) / 3)
 
 
 def within_limits(ranges: Vector, sonar: Sonar) -> Vector:

@@ -267,6 +267,14 @@ class Link:
             nonlocal doubted
             readings = console.read_numbers(reply, len(sonar))
             ranges = console.in_metres(readings, command)
+            # Too large a unit would make every wall read as no echo, and the floor as open.
+            if "scan" not in self._usual and console.overshoots(ranges, sonar):
+                raise Fault(
+                    "wrong_profile",
+                    f"Read in {command.unit}, many ranges lie far past the sonar's "
+                    f"{sonar.max_range:g} m. In the profile, check commands.scan.unit; if it is "
+                    "right, raise sonar.max_range or lower commands.scan.no_echo.",
+                )
             # A lost decimal point turns a near wall into no echo. Where the console has always
             # printed exactly `no_echo`, more than that is believed only when it comes twice.
             if readings.max() > command.no_echo == self._farthest_reading and not doubted:

@@ -103,6 +103,19 @@ def test_a_scan_of_the_wrong_length_names_the_bearings():
         link.scan()
 
 
+def test_centimetres_read_as_inches_are_not_taken_for_open_floor():
+    robot, believed = (
+        profile(commands__scan__unit=unit, commands__scan__no_echo=999) for unit in ("cm", "inch")
+    )
+    with linked(robot) as (link, _):
+        assert np.isfinite(link.scan().ranges).any()
+    with (
+        linked(robot, believed=believed) as (link, _),
+        pytest.raises(Fault, match=r"commands\.scan\.unit"),
+    ):
+        link.scan()
+
+
 def test_a_noisy_line_runs_only_what_was_meant(impatient):
     with linked(QUICK, seed=3) as (link, device):
         device.trouble.lost = device.trouble.changed = 1 / 1000
