@@ -79,7 +79,11 @@ def _get_clear(nav: Navigator) -> Steps[None]:
             return
         turn, forward = steering.widest(nav.reach)
         yield Move(turn, min(max(forward, -DRIVES_M[1]), DRIVES_M[1]))
-    raise Fault("cramped", "The robot is too near something to turn. Pull it clear.")
+    raise Fault(
+        "cramped",
+        "The robot is too near something to turn. Pull it clear; if it is clear already, check "
+        "commands.scan.unit and body.radius in the profile.",
+    )
 
 
 def _check_turns(nav: Navigator) -> Steps[None]:
