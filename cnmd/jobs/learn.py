@@ -17,8 +17,11 @@ from cnmd.planning.frontiers import Frontiers, unvisited
 from cnmd.robot.protocol import Motion
 from cnmd.space import Vector
 
-DOOR_SLACK_M = 0.1  # a gap that looks this much too narrow may be a door seen from afar
-MOST_ROUNDS = 5
+DOOR_SLACK_M = 0.17  # a gap that looks this much too narrow may be a door seen from afar
+MOST_ROUNDS = 6  # of forgetting what blocked the way, and trying again
+CHEAP_SCANS, ROOM_M2 = 25, 4.0  # a dearer round must find a room to earn another
+MOST_IDLE = 60  # targets in a row that show nothing new
+TRIED_M = 2.5  # failing farther from a target than this says nothing about it
 MOST_SCANS = 40_000
 
 
@@ -80,15 +83,19 @@ def _explore(nav: Navigator) -> Steps[None]:
     loops = revisits.Loops()
     yield from _cover(nav, journey, frontiers, loops)
 
-    # With the poses settled the walls are sharper, and blocks may have been people.
-    _refine(nav)
-    journey.unblock()
     journey.slack = DOOR_SLACK_M
     for _ in range(MOST_ROUNDS):
-        known = nav.map.floor.area
+        # With the poses settled the walls are sharper, and blocks may have been people.
+        _refine(nav)
+        journey.unblock()
+        scans, known = nav.scans, nav.map.floor.area
         yield from _cover(nav, journey, frontiers, loops)
-        if not journey.unblock() or nav.map.floor.area < known + 2:
+        spent, gained = nav.scans - scans, nav.map.floor.area - known
+        if not spent or (spent > CHEAP_SCANS and gained < ROOM_M2 and not journey.boxed_in()):
             break
+    else:
+        if journey.boxed_in():
+            raise Fault("cramped", "The robot has no safe way on. Pull it clear, and learn again.")
     journey.slack = 0.0
     yield from gather(nav, lambda place: _try(journey, place, bool))
     for place in revisits.poorly_predicted(nav.map, nav.pose):
@@ -98,14 +105,16 @@ def _explore(nav: Navigator) -> Steps[None]:
 def _cover(
     nav: Navigator, journey: Journey, frontiers: Frontiers, loops: revisits.Loops
 ) -> Steps[None]:
-    while True:
+    known, idle = 0.0, 0
+    while idle < MOST_IDLE:
         yield from journey.settle()
         if (older := loops.to_close(nav.map.samples)) is not None:
             yield from _try(journey, older, bool)
         target = frontiers.next(nav.map.floor, journey.prices(), nav.pose, journey.slack > 0)
         if target is None:
             return
-        known = nav.map.floor.area
+        idle = 0 if nav.map.floor.area > known + 0.5 else idle + 1
+        known = known if idle else nav.map.floor.area
         nav.progress = {
             "fraction": round(1 - frontiers.remaining / max(known, 1.0), 3),
             "area": round(known, 1),
@@ -114,7 +123,7 @@ def _cover(
         }
         scans, covered = nav.scans, _covered(nav, target)
         yield from _try(journey, target, covered)
-        if nav.scans == scans or not covered():
+        if nav.scans == scans or (not covered() and math.dist(nav.pose[:2], target) < TRIED_M):
             frontiers.give_up(target)
 
 

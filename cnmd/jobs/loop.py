@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cnmd.faults import Fault
 from cnmd.jobs.job import Job, Json, Wait
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.trial import watched
@@ -24,6 +25,8 @@ def run(
             except StopIteration as end:
                 result: Json = end.value
                 return result
+            if scan.battery_low:
+                raise Fault("battery_low", "The battery is low, so the job has ended. Charge it.")
             if isinstance(plan, Wait):
                 robot.wait(plan.seconds)
             elif any(move := navigator.allow(plan)):

@@ -160,8 +160,6 @@ class Navigator:
             raise
         if self._teaching:
             self._teaching.add(self.odometry, scan.ranges, self.pose if self.oriented else None)
-        if scan.battery_low and self.scans > 1:
-            raise Fault("battery_low", "The battery is low, so the job has ended. Charge it.")
 
     def _believe(self, step: Vector, sensation: Vector, certain: bool) -> None:
         self.intruders = np.empty((0, 2))

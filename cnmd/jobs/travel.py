@@ -23,6 +23,7 @@ STALLED_SCANS = 7  # without coming nearer
 HEEDED_M = 0.5  # from the body; something on the way is waited for once it is this near
 SQUEEZE_M = 0.08  # a way that passes it by this much too little is left to the steering
 DETOUR_M = 1.0
+MOST_BACKED = 40
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
 TRAIL_ROOM_M, APPROACHED_M = 0.05, 0.25
@@ -74,7 +75,7 @@ class Journey:
     def go(self, target: Vector, within: float, until: Callable[[], bool] = bool) -> Steps[None]:
         """Drive to `within` of `target`, or `until` there is no more need."""
         nav, flood, blocked = self._nav, None, 0
-        nearest, stalled, scans = math.inf, 0, 0
+        nearest, stalled, scans, backed = math.inf, 0, 0, 0
         while True:
             if not nav.oriented or not nav.guard.ready or not scans:
                 flood = None
@@ -96,6 +97,9 @@ class Journey:
             move = None if self._intruded() else self._steer(flood)
             if move is not None and stalled < STALLED_SCANS:
                 yield self.toward(compose(nav.pose, move.step))
+            elif (way_back := self._back_out()) and backed < MOST_BACKED:
+                backed, stalled, nearest = backed + 1, 0, math.inf
+                yield way_back
             elif stalled >= STALLED_SCANS or not (yield from self._wait_for(flood)):
                 blocked += 1
                 if blocked > MOST_BLOCKS or (self._exploring and remaining < DETOUR_M):
@@ -147,6 +151,22 @@ class Journey:
         if move is None or abs(move.forward) < steering.CREEP_M:
             return steering.thread(nav.pose, nav.path, nav.reach, nav.guard.feet, nav.body) or move
         return move
+
+    def _back_out(self) -> Move | None:
+        """In an alley that the robot came in by, any headway along the way is worth making."""
+        nav = self._nav
+        gaps = np.hypot(*(nav.path - nav.pose[:2]).T)
+        aim = nav.path[np.argmax(gaps > min(0.4, gaps.max() - 1e-6))]
+        if self._intruded() or not self.boxed_in() or nav.map.samples.distances(aim).min() > 0.2:
+            return None
+        x, y, _ = between(nav.pose, np.r_[aim, 0])
+        turns = wrap(math.atan2(y, x) + np.radians(np.arange(-60.0, 61.0, 3.0)))
+        runs = nav.reach(turns, solids=False)
+        best = int((runs * np.cos(turns - math.atan2(y, x))).argmax())
+        return Move(float(turns[best]), float(runs[best])) if runs[best] > 0.01 else None
+
+    def boxed_in(self) -> bool:
+        return bool(self._nav.guard.reach(steering.TURNS).max() < steering.CREEP_M)
 
     def _intruded(self) -> bool:
         """Whether something new stands on the next stretch of the way."""

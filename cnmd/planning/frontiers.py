@@ -14,10 +14,12 @@ NOVELTY_M = 1.5  # what a stop with nothing but new floor around it is worth
 TURN_M = 0.25  # a radian
 SCRAP_M2 = 0.02  # a smaller patch is in plain view of the scans around it
 WEDGE_M2, MOST_TRIES = 0.3, 3  # what shows of a room through its door, and the tries it gets
+TOIL_M, TOIL_A_M2 = 2.0, 40.0  # of creeping or going round that a small patch is worth
 POCKET_M2 = 1.0
 WORTH_A_TRIP_M2, TRIP_M = 0.2, 7.0  # the farther a patch, the larger it must be
 NARROW_CREDIT = 0.5  # floor seen through a narrow gap is as often a flaw of the map
-MISSED_M, NOVEL_M = 0.6, 0.7
+MISSED_M, GIVEN_UP_M = 0.4, 1.3  # a miss this near counts against a patch, and this much of it
+NOVEL_M = 0.7
 
 
 def unvisited(marks: Array, doubtful: bool) -> Array:
@@ -53,9 +55,12 @@ class Frontiers:
 
         trip = np.minimum(np.hypot(*(points - pose[:2]).T) / TRIP_M, 1.0)
         keep = sizes >= SCRAP_M2 + trip * (WEDGE_M2 if doubtful else WORTH_A_TRIP_M2)
-        if len(self._missed):
-            tries = KDTree(self._missed).query_ball_point(points, MISSED_M, return_length=True)
-            keep &= tries < np.where(sizes >= WEDGE_M2, MOST_TRIES, 1)
+        if len(self._missed) and len(points):
+            gaps, nearest = KDTree(points).query(self._missed)
+            tries = np.bincount(patches[nearest[gaps < MISSED_M]], minlength=patches.max() + 1)
+            allowed = np.where(sizes < WEDGE_M2, 1, np.where(trip < 0.5, MOST_TRIES, 2))
+            beside = KDTree(self._missed).query(points)[0] < GIVEN_UP_M
+            keep &= (tries[patches] < allowed) | ~beside
         wanted[rows[~keep], columns[~keep]] = False
         self.remaining = int(keep.sum()) * CELL_M**2
 
@@ -70,4 +75,9 @@ class Frontiers:
         pocket = sizes[choice] < POCKET_M2
         turn = np.abs(np.angle((near - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])))
         worth = NOVELTY_M * (novelty + pocket) - costs[choice] - TURN_M * turn
-        return np.asarray(near[worth.argmax()])
+        best = int(worth.argmax())
+        toil = costs[choice][best] - 2 * np.hypot(*(near[best] - pose[:2]))
+        if toil > TOIL_M + TOIL_A_M2 * sizes[choice][best] and sizes[choice][best] < WEDGE_M2:
+            self._missed = np.vstack([self._missed, near[best]])
+            return self.next(floor, price, pose, doubtful)
+        return np.asarray(near[best])

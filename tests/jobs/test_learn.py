@@ -138,4 +138,4 @@ def test_a_low_battery_ends_the_job():
     scan = bench.world.scan
     bench.world.scan = lambda: scan()._replace(battery_low=bench.nav.scans > 10)
     assert bench.learn()["error"] == "battery_low"
-    assert len(bench.track) == 11
+    assert len(bench.track) == 12
