@@ -10,6 +10,7 @@ A beam's score is log((1 - OUTLIERS) * p / background + OUTLIERS).
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,7 @@ SHADOW_DEPTH_M = 0.3  # a wall seen at a slant is this deep along the beam
 NEAR_M = 1.3  # farther arcs are too long for one of them to make a unit solid
 SOLID_CLAIMS = 0.7
 
+_SINGLE: Any = np.float32  # twice as many fit a vector register
 _ID, _X, _Y, _RANGE, _RATE, _SECTOR, _SLOPE = range(7)
 
 
@@ -209,7 +211,7 @@ def forward(
     blur: float,
 ) -> Vector:
     """The score of one scan at many poses around `centre`. Inner loops run across the poses."""
-    n, f = len(poses), np.float32
+    n, f = len(poses), _SINGLE
     work = np.empty((10, n), np.float32)
     px, py, pcos, psin, x, y = work[0], work[1], work[2], work[3], work[4], work[5]
     cos, sin, alive, density = work[6], work[7], work[8], work[9]

@@ -70,7 +70,8 @@ class Geometry:
         slopes = _advance(*self._arguments(pose, step))[1]
         terms = self.wheels if self.variable else self.wheels.copy()
         patch = self._patches.get(_cell(pose), _ANY_PATCH).copy()
-        _adapt(slopes, np.linalg.inv(prior), correction, posterior, self.gains, terms, patch)
+        precision = np.asarray(np.linalg.inv(prior), np.float64)
+        _adapt(slopes, precision, correction, posterior, self.gains, terms, patch)
         if self.variable:
             self._patches[_cell(pose)] = patch
 

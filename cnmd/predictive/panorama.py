@@ -96,7 +96,7 @@ class Panorama:
         """Whether each pose is on the known floor; each sonar's range there, and its chance."""
         cells = np.round((poses[:, :2] - self._corner) / SPACING_M).astype(int)
         column, row = cells[:, 0], cells[:, 1]
-        rows, columns = self._index.shape
+        rows, columns = len(self._index), len(self._index.T)
         place = self._index[row.clip(0, rows - 1), column.clip(0, columns - 1)]
         heading = np.round(poses[:, 2:] / math.tau * HEADINGS).astype(int)
         codes = self._codes[(heading + self._turns) % HEADINGS, place[:, None]]
