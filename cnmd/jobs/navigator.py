@@ -17,21 +17,19 @@ from cnmd.methods import Methods
 from cnmd.orienting import intruders
 from cnmd.orienting.tracking import locate
 from cnmd.plan import FloorPlan
-from cnmd.planning import zones
-from cnmd.planning.ways import ZONE_MARGIN_M
+from cnmd.planning import caution, zones
 from cnmd.predictive import drawing
 from cnmd.robot import surprise
-from cnmd.robot.guard import Guard, free_run
+from cnmd.robot.guard import Guard
 from cnmd.robot.profile import Profile
 from cnmd.robot.protocol import Motion, Scan
 from cnmd.route import Route
-from cnmd.space import Array, Arrays, Move, Vector, compose
+from cnmd.space import Arrays, Move, Vector, compose
 
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
 STARTLING_SCORE = -9.0  # even on new ground, a scan fits the growing map better than this
-SOLID_SLACK_M = 0.02  # the map draws solids a little large
-PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
+LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
 
 
 class Navigator:
@@ -66,6 +64,8 @@ class Navigator:
         """While there is one, it says where the robot is, and every scan extends the map."""
         self.exploring = False
         """The explorer steers by poses, even when it gathers samples for an empirical map."""
+        self._snags: Vector = np.empty((0, 2))
+        """Where, in this job, something unheard held the robot back."""
         self._teaching: Teaching | None = None
         self.adopt(wire(profile, methods, stored, heartbeat))
 
@@ -115,7 +115,7 @@ class Navigator:
         return pose_json(self.pose) if self.oriented else None
 
     def begin_job(self) -> None:
-        self.scans, self.progress = 0, {}
+        self.scans, self.progress, self._snags = 0, {}, np.empty((0, 2))
 
     def end_job(self) -> None:
         self.mapper, self.path, self.progress = None, np.empty((0, 2)), {}
@@ -136,7 +136,13 @@ class Navigator:
         (step, certain), self.motion, before = self.motion, STILL, self.sensation
         self.startled = False
         if before is not None and certain:
-            if step.any():
+            if surprise.held(before, step, scan.ranges, self.sonar):
+                certain = False
+                if self.oriented:
+                    ahead = self.pose[2] + math.atan2(step[1], step[0]) + np.linspace(-1, 1, 9)
+                    rim = (self.body.radius + 0.05) * np.c_[np.cos(ahead), np.sin(ahead)]
+                    self._snags = np.concatenate([self._snags, self.pose[:2] + rim])
+            if step.any() and certain:
                 self.startled = self._startling(before, step, scan.ranges)
             elif self.scans == 0 and surprise.changed(before, scan.ranges) > surprise.CARRIED:
                 self.forget()
@@ -205,10 +211,11 @@ class Navigator:
     def reach(self, turns: Vector, backwards: bool = False, solids: bool = True) -> Vector:
         """As the guard's, but also short of keep-out zones and of solids that sonar may miss."""
         reach, courses = self.guard.reach(turns, backwards), turns + math.pi * backwards
-        if solids and self.oriented and not self.guard.tight:
-            solid = _near(self.pose, self.map.field.solid(), self.body.radius + 0.6)
-            solid = solid[np.abs(solid) > self.body.radius - 2 * SOLID_SLACK_M]
-            reach = np.minimum(reach, free_run(solid, courses, self.body.radius - SOLID_SLACK_M))
+        likely = self.belief.hypotheses and (self.oriented or self.belief.fit > LIKELY_FIT)
+        if solids and likely and not self.guard.tight:
+            solid = np.concatenate([self.map.field.solid(), self._snags])
+            known = self.pose, solid, self.guard.feet, self.body.radius
+            reach = np.minimum(reach, caution.short_of_solids(*known, courses))
         return np.minimum(reach, self._short_of_zones(courses))
 
     def allow(self, move: Move) -> Move:
@@ -219,16 +226,7 @@ class Navigator:
         return self.profile.rounded(self.guard.allow(self.profile.rounded(move)))
 
     def _short_of_zones(self, courses: Vector) -> Vector:
-        reach = np.full(len(courses), np.inf)
-        if len(self.fence):
-            live = self.belief.hypotheses
-            if not live:
-                return np.zeros(len(courses))
-            for hypothesis in (h for h in live if h.weight > live[0].weight - PLAUSIBLE):
-                posts = _near(hypothesis.pose, self.fence, self.body.radius + 1.0)
-                runs = free_run(posts, courses, self.body.radius + ZONE_MARGIN_M / 2, 0.1)
-                reach = np.minimum(reach, runs)
-        return reach
+        return caution.short_of_zones(self.belief.hypotheses, self.fence, self.body.radius, courses)
 
     @property
     def zones(self) -> dict[str, Vector]:
@@ -324,9 +322,3 @@ class Navigator:
             "map": about | {"area": round(chart.floor.area, 1)} if self.mapped else None,
             "recording": self._teaching.name if self._teaching else None,
         }
-
-
-def _near(pose: Vector, points: Vector, within: float) -> Array:
-    """The points near a pose, as complex numbers in its frame."""
-    local = (points - pose[:2]) @ [1, 1j]
-    return np.asarray(local[np.abs(local) < within] * np.exp(-1j * pose[2]))

@@ -12,13 +12,14 @@ from cnmd.jobs.navigator import Navigator
 from cnmd.planning import steering
 from cnmd.robot import gains
 from cnmd.robot.guard import MARGIN_M, free_run
-from cnmd.space import Move, Vector
+from cnmd.space import Move
 
 TURNS = (math.radians(37), math.radians(-58))  # unequal, so that no symmetry explains both
 DRIVES_M = (0.02, 0.1, 0.3)  # growing, so that a far too large unit shows before it does harm
 DRIVE_GAINS = np.r_[np.linspace(-3, 4, 141), np.geomspace(4.1, 45, 80)]
 TOLERATED = 0.35  # wheels are off by less, and any wrong unit by more
 HEADINGS = 6
+FEWEST_ECHOES = 3
 ESCAPE_MOVES = 10
 TURN_EXPLAINED = 0.4  # the share of echoes that a true turn leaves unexplained is less
 TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
@@ -120,7 +121,7 @@ def _check_drives(nav: Navigator) -> Steps[None]:
             # There must be room for the drive even if inches are taken for centimetres.
             room = free_run(nav.guard.echoes, np.zeros(1), nav.body.radius + MARGIN_M)[0]
             trial = yield from _try(nav, Move(0.0, min(metres, room / 3)))
-            votes += _votes(trial, nav.sonar.bearings)
+            votes += gains.drive_votes(trial, DRIVE_GAINS, nav.sonar.bearings)
             off = np.abs(DRIVE_GAINS - 1)
             lead = votes[off < TOLERATED / 2].max() - votes[off > TOLERATED].max()
             if lead < -DRIVE_EVIDENCE:
@@ -149,13 +150,6 @@ def _try(nav: Navigator, move: Move) -> Steps[gains.Trial]:
     return gains.Trial(before, Move(nav.last_step[2], nav.last_step[0]), nav.sensation)
 
 
-def _votes(trial: gains.Trial, bearings: Vector) -> Vector:
-    """For each gain of the drive, about how many beams ahead and behind bear it out."""
-    beside = np.cos(bearings[:, None] - bearings) > math.cos(0.4)
-    # Only the nearest point of a surface stays put as the robot drives; a slanting echo slides.
-    nearest = ~(beside & (trial.before < trial.before[:, None] - 0.03)).any(axis=1)
-    telling = nearest & (np.abs(np.cos(bearings)) > 0.8) & np.isfinite(trial.before + trial.after)
-    before, driven = trial.before[telling], DRIVE_GAINS[:, None] * trial.move.forward
-    expected = np.abs(before * np.exp(1j * bearings[telling]) - driven)
-    slack = 0.015 + 0.015 * before + 0.1 * np.abs(driven)
-    return np.asarray(np.exp(-0.5 * ((trial.after[telling] - expected) / slack) ** 2).sum(axis=1))
+def in_earshot(nav: Navigator) -> bool:
+    """Whether there are echoes enough to try a profile against."""
+    return int(np.isfinite(nav.latest[1]).sum()) >= FEWEST_ECHOES

@@ -39,6 +39,7 @@ LOWEST_RATE = 0.008  # below this a unit is not worth its time when predicting
 SHADOW_BINS = 128
 SHADOW_DEPTH_M = 0.3  # a wall seen at a slant is this deep along the beam
 NEAR_M = 1.3  # farther arcs are too long for one of them to make a unit solid
+WELL_HEARD, UNDERFOOT_M = 1.05, 0.24  # more claims than one ghost makes; well inside any robot
 SOLID_CLAIMS = 0.7
 
 _SINGLE: Any = np.float32  # twice as many fit a vector register
@@ -405,10 +406,17 @@ def settle(units: Array, seen: Array, clear: float) -> None:
     for i in range(seen.shape[1]):
         unit = units[int(seen[_ID, i])]
         if seen[_RANGE, i] < clear:
-            unit[ALL_HITS] *= 0.3
+            support = 0.0
             for d in range(DIRECTIONS):
-                unit[HITS + d] *= 0.3
-                unit[CLAIMS + d] *= 0.3
+                support += unit[CLAIMS + d]
+            # A sharp corner is silent from its diagonal, so a well-heard unit keeps other sides.
+            doubtful = support < WELL_HEARD or seen[_RANGE, i] < UNDERFOOT_M
+            for d in range(DIRECTIONS):
+                apart = abs((d - seen[_SECTOR, i] + 1.5 * DIRECTIONS) % DIRECTIONS - DIRECTIONS / 2)
+                if doubtful or apart < 1:
+                    unit[ALL_HITS] -= 0.7 * unit[HITS + d]
+                    unit[HITS + d] *= 0.3
+                    unit[CLAIMS + d] *= 0.3
         # A smooth wall lets slanting pulses by, so only passes in the same direction refute.
         claims = 0.0
         for d in range(DIRECTIONS):

@@ -43,6 +43,18 @@ def turn_gain(trials: Sequence[Trial], sonar: Sonar) -> tuple[float, float]:
     return float(TURN_GAINS[costs.argmin()]), float(costs.min())
 
 
+def drive_votes(trial: Trial, gains: Vector, bearings: Vector) -> Vector:
+    """For each gain of the drive, about how many beams ahead and behind bear it out."""
+    beside = np.cos(bearings[:, None] - bearings) > np.cos(0.4)
+    # Only the nearest point of a surface stays put as the robot drives; a slanting echo slides.
+    nearest = ~(beside & (trial.before < trial.before[:, None] - 0.03)).any(axis=1)
+    telling = nearest & (np.abs(np.cos(bearings)) > 0.8) & np.isfinite(trial.before + trial.after)
+    before, driven = trial.before[telling], gains[:, None] * trial.move.forward
+    expected = np.abs(before * np.exp(1j * bearings[telling]) - driven)
+    slack = 0.015 + 0.015 * before + 0.1 * np.abs(driven)
+    return np.asarray(np.exp(-0.5 * ((trial.after[telling] - expected) / slack) ** 2).sum(axis=1))
+
+
 def nearest_echo(ranges: Vector, sonar: Sonar) -> tuple[float, float]:
     """Its distance from the turning centre, and its bearing. Needs at least one echo."""
     echoes = _echoes(ranges, sonar)

@@ -11,7 +11,7 @@ from cnmd.space import Move, Vector
 # Shares of the echoes that the scan before does not explain. An ordinary move leaves 0.4.
 ELSEWHERE = 0.76
 UNMOVED, UNMOVED_LEAD = 0.15, 0.25
-TELLING_TURN = 0.35
+TELLING_TURN, TELLING_DRIVE_M, HELD_BEAMS = 0.35, 0.14, 1.5
 FEWEST_ECHOES = 8
 CARRIED = 0.45  # between jobs, the share of bearings that must change to suggest a new place
 
@@ -42,6 +42,15 @@ def unmoved(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
         return False
     still = _unexplained(before, np.zeros(3), after, sonar)
     return _unexplained(before, step, after, sonar) > still + UNMOVED_LEAD
+
+
+def held(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
+    """A straight drive that left the walls ahead and behind where they were."""
+    if abs(step[0]) < TELLING_DRIVE_M or abs(step[2]) > sonar.cone / 2:
+        return False
+    trial = gains.Trial(before, Move(0.0, float(step[0])), after)
+    none, half, whole = gains.drive_votes(trial, np.array([0, 0.5, 1]), sonar.bearings)
+    return bool(none > max(half, whole) + HELD_BEAMS and changed(before, after) < CARRIED / 2)
 
 
 def changed(before: Vector, after: Vector) -> float:
