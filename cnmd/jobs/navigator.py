@@ -29,6 +29,7 @@ from cnmd.space import Arrays, Move, Vector, compose
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
 STARTLING_SCORE = -9.0  # even on new ground, a scan fits the growing map better than this
+MOST_SNAGS = 3  # in one job
 LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
 
 
@@ -64,6 +65,7 @@ class Navigator:
         """While there is one, it says where the robot is, and every scan extends the map."""
         self.exploring = False
         """The explorer steers by poses, even when it gathers samples for an empirical map."""
+        self._snagged = 0
         self._snags: Vector = np.empty((0, 2))
         """Where, in this job, something unheard held the robot back."""
         self._teaching: Teaching | None = None
@@ -115,7 +117,8 @@ class Navigator:
         return pose_json(self.pose) if self.oriented else None
 
     def begin_job(self) -> None:
-        self.scans, self.progress, self._snags = 0, {}, np.empty((0, 2))
+        self.scans, self.progress = 0, {}
+        self._snags, self._snagged = np.empty((0, 2)), 0
 
     def end_job(self) -> None:
         self.mapper, self.path, self.progress = None, np.empty((0, 2)), {}
@@ -137,11 +140,8 @@ class Navigator:
         self.startled = False
         if before is not None and certain:
             if surprise.held(before, step, scan.ranges, self.sonar):
-                certain = False
-                if self.oriented:
-                    ahead = self.pose[2] + math.atan2(step[1], step[0]) + np.linspace(-1, 1, 9)
-                    rim = (self.body.radius + 0.05) * np.c_[np.cos(ahead), np.sin(ahead)]
-                    self._snags = np.concatenate([self._snags, self.pose[:2] + rim])
+                certain, scan = False, scan._replace(bumped=True)
+                self._note_snag(step)
             if step.any() and certain:
                 self.startled = self._startling(before, step, scan.ranges)
             elif self.scans == 0 and surprise.changed(before, scan.ranges) > surprise.CARRIED:
@@ -196,6 +196,21 @@ class Navigator:
             self.parts.codes.teach(step, sensation, self.heartbeat)
         for pupil in self.parts.pupils:
             pupil.teach()
+
+    def _note_snag(self, step: Vector) -> None:
+        """Something that the sonar cannot hear has held the robot back."""
+        self._snagged += 1
+        if self._snagged == MOST_SNAGS:
+            self.forget()
+            raise Fault(
+                "caught",
+                "The robot keeps driving without getting anywhere. Look for something that its "
+                "sonar cannot hear, such as a low box or a smooth corner, or for a stalled wheel.",
+            )
+        if self.oriented:
+            ahead = self.pose[2] + math.atan2(step[1], step[0]) + np.linspace(-0.8, 0.8, 9)
+            rim = (self.body.radius + 0.05) * np.c_[np.cos(ahead), np.sin(ahead)]
+            self._snags = np.concatenate([self._snags, self.pose[:2] + rim])
 
     def _startling(self, before: Vector, step: Vector, sensation: Vector) -> bool:
         if surprise.unmoved(before, step, sensation, self.sonar):

@@ -145,7 +145,7 @@ class Journey:
     def _steer(self, flood: ways.Flood) -> Move | None:
         nav = self._nav
         move = steering.steer(nav.pose, flood, nav.reach, nav.body)
-        if nav.guard.tight:
+        if nav.guard.tight or nav.guard.bumped:
             way_out = move or steering.widest(nav.reach)
             return way_out if any(way_out) else None
         if move is None or abs(move.forward) < steering.CREEP_M:

@@ -9,6 +9,7 @@ from cnmd.space import Array, Vector
 
 SOLID_SLACK_M = 0.02  # the map draws solids a little large
 HEARD_M = 0.06  # a solid no farther than this in front of a wall's tangent is part of that wall
+BESIDE_M = 0.22  # and one this near its foot is that very thing, drawn a little off
 # A sharp, smooth corner is silent from its diagonal, and may stand out beyond what the map has
 # of it. Near one the robot gives a wide berth, or else creeps, so as to hear its faces in time.
 BERTH_M, CREEPING_BERTH_M, CREEP_M = 0.15, 0.045, 0.15
@@ -23,7 +24,8 @@ def short_of_solids(
     points = _near(pose, solid, radius + 0.7)
     points = points[np.abs(points) > radius - 2 * SOLID_SLACK_M]
     beyond = (points[:, None] * np.exp(-1j * np.angle(feet))).real - np.abs(feet)
-    silent = points[~(beyond > -HEARD_M).any(axis=1)]
+    heard = (beyond > -HEARD_M) | (np.abs(points[:, None] - feet) < BESIDE_M)
+    silent = points[~heard.any(axis=1)]
     creeping = np.minimum(CREEP_M, free_run(silent, courses, radius + CREEPING_BERTH_M))
     wary = np.maximum(creeping, free_run(silent, courses, radius + BERTH_M))
     return np.minimum(wary, free_run(points, courses, radius - SOLID_SLACK_M))

@@ -17,7 +17,7 @@ from cnmd.space import Array, Arrays, Vector
 
 EXPLAINED = 1.5  # a beam that scores this well needs no new units
 FEWEST_HITS = 0.05  # a unit with a smaller share of all echoes is dropped
-CLEAR_MARGIN_M = 0.08  # inside the nearest echo, less this, the floor is empty
+CLEAR_MARGIN_M = 0.06  # inside the nearest echo, less this, the floor is empty
 CHANGED = 0.6  # the share of beams that mislead, in a room that has been rearranged
 EPOCHS = 3  # more of them fit the samples better and fresh scans worse
 _NO_UNITS = np.empty((0, COLUMNS), np.float32)
@@ -172,8 +172,11 @@ class EchoField:
         seen = self._visible(pose, 0.0)
         self._backward(seen, pose, sensation, 0.0, into)
         # The nearest surface faces the robot squarely, so even a smooth one echoes.
-        nearest = min(float(np.fmin.reduce(sensation, initial=np.inf)), 1.0)
-        kernels.settle(into, seen, nearest - CLEAR_MARGIN_M if self._all_round else 0.15)
+        ranges = np.fmin(sensation, 1.0)
+        beam = int(ranges.argmin())
+        nearest, axis = float(ranges[beam]), pose[2] + self._mounts[beam, 2]
+        clear = nearest - CLEAR_MARGIN_M if self._all_round else 0.15
+        kernels.settle(into, seen, clear, nearest * math.cos(axis), nearest * math.sin(axis))
 
     def _sprout(self, pose: Vector, sensation: Vector) -> None:
         if self._count + self._most_new > len(self._units):

@@ -40,6 +40,7 @@ SHADOW_BINS = 128
 SHADOW_DEPTH_M = 0.3  # a wall seen at a slant is this deep along the beam
 NEAR_M = 1.3  # farther arcs are too long for one of them to make a unit solid
 WELL_HEARD, UNDERFOOT_M = 1.05, 0.24  # more claims than one ghost makes; well inside any robot
+OVERHANG_M = 0.25
 SOLID_CLAIMS = 0.7
 
 _SINGLE: Any = np.float32  # twice as many fit a vector register
@@ -401,8 +402,11 @@ def _credit(unit: Array, sector: float, hit: float, trial: float, claim: float) 
 
 
 @kernel
-def settle(units: Array, seen: Array, clear: float) -> None:
-    """Decide anew which of the units in view are solid. Those within `clear` are doubted."""
+def settle(units: Array, seen: Array, clear: float, x: float, y: float) -> None:
+    """Decide anew which of the units in view are solid. Those within `clear` are doubted.
+
+    (x, y) is the nearest echo: units beside it, yet nearer, are the overhang of its arcs.
+    """
     for i in range(seen.shape[1]):
         unit = units[int(seen[_ID, i])]
         if seen[_RANGE, i] < clear:
@@ -411,6 +415,7 @@ def settle(units: Array, seen: Array, clear: float) -> None:
                 support += unit[CLAIMS + d]
             # A sharp corner is silent from its diagonal, so a well-heard unit keeps other sides.
             doubtful = support < WELL_HEARD or seen[_RANGE, i] < UNDERFOOT_M
+            doubtful |= math.hypot(seen[_X, i] - x, seen[_Y, i] - y) < OVERHANG_M
             for d in range(DIRECTIONS):
                 apart = abs((d - seen[_SECTOR, i] + 1.5 * DIRECTIONS) % DIRECTIONS - DIRECTIONS / 2)
                 if doubtful or apart < 1:

@@ -86,6 +86,10 @@ class Guard:
         """Whether something stands within the circle that a turn sweeps."""
         return bool((np.abs(self.around) < self._body.radius + TURN_MARGIN_M).any())
 
+    @property
+    def bumped(self) -> bool:
+        return self._scan.bumped
+
     def observe(self, step: Vector, scan: Scan) -> None:
         self._looks = [Look(between(step, look.pose), look.ranges) for look in self._looks]
         here = [index for index, look in enumerate(self._looks) if look.here]

@@ -11,19 +11,18 @@ from cnmd.space import Move, Vector
 # Shares of the echoes that the scan before does not explain. An ordinary move leaves 0.4.
 ELSEWHERE = 0.76
 UNMOVED, UNMOVED_LEAD = 0.15, 0.25
-TELLING_TURN, TELLING_DRIVE_M, HELD_BEAMS = 0.35, 0.14, 1.5
+TELLING_TURN, TELLING_DRIVE_M, HELD_BEAMS = 0.35, 0.14, 1.2
 FEWEST_ECHOES = 8
 CARRIED = 0.45  # between jobs, the share of bearings that must change to suggest a new place
 
 
 def _unexplained(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> float:
-    ahead = step[0] * math.cos(step[2]) + step[1] * math.sin(step[2])
-    trial = gains.Trial(before, Move(float(step[2]), float(ahead)), after)
+    trial = gains.Trial(before, Move(float(step[2]), _driven(step)), after)
     return float(gains.mismatch(trial, np.ones(1), sonar)[0])
 
 
 def _telling(before: Vector, after: Vector) -> bool:
-    return min(np.isfinite(before).sum(), np.isfinite(after).sum()) >= FEWEST_ECHOES
+    return bool(min(np.isfinite(before).sum(), np.isfinite(after).sum()) >= FEWEST_ECHOES)
 
 
 def elsewhere(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
@@ -45,12 +44,20 @@ def unmoved(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
 
 
 def held(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
-    """A straight drive that left the walls ahead and behind where they were."""
-    if abs(step[0]) < TELLING_DRIVE_M or abs(step[2]) > sonar.cone / 2:
+    """A drive that left the walls ahead and behind where they were."""
+    if abs(ahead := _driven(step)) < TELLING_DRIVE_M:
         return False
-    trial = gains.Trial(before, Move(0.0, float(step[0])), after)
+    turned = before[np.cos(sonar.bearings[:, None] + step[2] - sonar.bearings).argmax(axis=1)]
+    trial = gains.Trial(turned, Move(0.0, ahead), after)
     none, half, whole = gains.drive_votes(trial, np.array([0, 0.5, 1]), sonar.bearings)
-    return bool(none > max(half, whole) + HELD_BEAMS and changed(before, after) < CARRIED / 2)
+    if none < max(half, whole) + HELD_BEAMS:
+        return False
+    still = _unexplained(before, step * [0, 0, 1], after, sonar)
+    return _unexplained(before, step, after, sonar) > still + UNMOVED_LEAD / 2
+
+
+def _driven(step: Vector) -> float:
+    return float(step[0] * math.cos(step[2]) + step[1] * math.sin(step[2]))
 
 
 def changed(before: Vector, after: Vector) -> float:
