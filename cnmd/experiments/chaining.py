@@ -51,7 +51,7 @@ def experiment(seed: int) -> Report:
         for name, runs in errors.items():
             axes.plot(np.median(runs, axis=0), label=name)
         axes.set(title="Median error", xlabel="move", ylabel="the paper's units", ylim=(0, 80))
-        axes.legend()
+        axes.legend(loc="upper center", ncols=2, fontsize=7)
 
     table = Table(
         "Chaining constraints, from the poor guess of figure 4",
@@ -59,8 +59,12 @@ def experiment(seed: int) -> Report:
         rows,
         ["Rival chains are what the daemon runs: they also start descents from other guesses."],
     )
-    shown = {name: runs[0] for name, runs in trails.items()}
-    return Report(table, [bays.panel("Estimates along the way", truth[-1], shown), curves])
+    typical = np.argsort(errors["one chain"][:, -1])[NETWORKS // 2]
+    shown = {name: runs[typical] for name, runs in trails.items()}
+    return Report(
+        table,
+        [bays.panel("Estimates along the way, by a typical network", truth[-1], shown), curves],
+    )
 
 
 def _one_chain(

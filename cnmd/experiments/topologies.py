@@ -10,6 +10,8 @@ from cnmd.experiments.bench import WEAR, Bench
 from cnmd.experiments.report import Report, Row, Table, bars
 from cnmd.inverse.derived import correction
 from cnmd.jobs.job import Job
+from cnmd.jobs.learn import learn
+from cnmd.jobs.loop import run
 from cnmd.jobs.manual import warm_guard
 from cnmd.methods import CHOICES
 from cnmd.mock import room
@@ -18,7 +20,8 @@ from cnmd.planning.sidestep import sidestep
 from cnmd.predictive.protocols import Topology
 from cnmd.space import Move, Vector, between, compose
 
-PRACTICE_MOVES, TEST_MOVES, BLIND_MOVES, ERRANDS = 300, 120, 3, 4
+PRACTICE_MOVES, TEST_MOVES, BLIND_MOVES = 200, 120, 3
+MOST_SCANS = 300  # fewer than the empirical map would ask for, to keep the run short
 CARPET_M, CARPET_SCALE = 1.4, 0.85
 LARGEST_MISS_M = 0.5  # of one range; an echo that comes or goes is no worse than this
 _STILL = np.zeros(3)
@@ -38,9 +41,11 @@ def experiment(seed: int) -> Report:
         x, y, _ = bench.world.random_pose(bench.rng, margin=0.5)
         bench.world.wear = WEAR
         bench.world.patches.append(Patch(x, y, CARPET_M, CARPET_SCALE, CARPET_SCALE))
-        bench.learn()
+        run(learn(bench.nav, steps=MOST_SCANS), bench.nav, bench.world)
         codes, chart = bench.nav.parts.codes, bench.nav.map
-        if not codes:  # geometry goes on learning as it drives
+        if codes:  # each scan gives its own state, so no map need follow the test
+            bench.restart()
+        else:  # geometry goes on learning as it drives
             bench.attempt(_stroll(bench, PRACTICE_MOVES, []))
         stops: list[Stop] = []
         bench.attempt(_stroll(bench, TEST_MOVES, stops))
@@ -50,21 +55,20 @@ def experiment(seed: int) -> Report:
         ranges, laws = [], []
         drives: dict[bool, list[float]] = {False: [], True: []}
         for index, stop in enumerate(stops[:-BLIND_MOVES]):
-            if stop.state is None:
+            state = codes.state_of(stop.sensation) if codes else stop.state
+            if state is None:
                 continue
             later = stops[index + 1 : index + 1 + BLIND_MOVES]
-            end = reduce(topology.move, (each.step for each in later), stop.state)
+            end = reduce(topology.move, (each.step for each in later), state)
             pair = np.minimum([description.predict(end), later[-1].sensation], 9)
             ranges.append(100 * np.minimum(np.abs(pair[0] - pair[1]), LARGEST_MISS_M).mean())
-            laws.append(_breaches(topology, stop.state, later[0].step, later[1].step))
+            laws.append(_breaches(topology, state, later[0].step, later[1].step))
             if not codes:
-                said = between(stop.state, topology.move(stop.state, later[0].step))
+                said = between(state, topology.move(state, later[0].step))
                 miss = math.dist(said[:2], between(stop.truth, later[0].truth)[:2])
                 drives[math.dist(stop.truth[:2], (x, y)) < CARPET_M].append(100 * miss)
-        bench.stored = bench.nav.arrays()
-        arrived = sum(bench.errand(topology=name)[1].arrived for _ in range(ERRANDS))
         measures = [*drives.values(), ranges, *np.transpose(laws).tolist()]
-        rows.append([name, *map(_median, measures), f"{arrived}/{ERRANDS}"])
+        rows.append([name, *map(_median, measures)])
     table = Table(
         f"Three topologies in a room, with {WEAR:.0%} tread wear and a carpet",
         [
@@ -75,7 +79,6 @@ def experiment(seed: int) -> Report:
             "null",
             "inverse",
             "composition",
-            "errands",
         ],
         rows,
         [
@@ -96,8 +99,7 @@ def _stroll(bench: Bench, moves: int, stops: list[Stop]) -> Job:
         course = nav.rng.normal(0, 0.6)
         aim = np.array([math.cos(course), math.sin(course)])
         yield sidestep(aim, nav.odometry[None], nav.reach)
-        belief = (nav.parts.codes or nav).belief
-        state = belief.hypotheses[0].pose if belief.hypotheses else None
+        state = nav.pose if nav.oriented else None
         assert nav.sensation is not None
         stops.append(Stop(nav.last_step, bench.world.pose.copy(), nav.sensation, state))
     return {}
