@@ -60,7 +60,7 @@ def within(points: Vector, others: Vector, metres: float) -> Array:
 def ends(sonar: Sonar, pose: Vector, ranges: Vector, beams: Array) -> Vector:
     """Where the axes of those beams reach their ranges."""
     x, y, axes = compose(pose, sonar.mounts[beams]).T
-    return np.c_[x + ranges[beams] * np.cos(axes), y + ranges[beams] * np.sin(axes)]
+    return np.column_stack([x + ranges[beams] * np.cos(axes), y + ranges[beams] * np.sin(axes)])
 
 
 def missing(chart: PredictiveMap, pose: Vector, sensation: Vector) -> Vector:
