@@ -34,7 +34,7 @@ def arrival(world: World, goal: Vector) -> Arrival:
 
 
 def coverage(world: World, track: Vector) -> float:
-    """The share of the floor that the robot's centre can reach within 1 m and in sight of a scan."""
+    """Of where the robot's centre can go, the share within 1 m and in sight of a scan."""
     points = world.points(world.reachable())[::7]
     gaps, nearest = spatial.KDTree(track[:, :2]).query(points, k=4)
     covered = np.zeros(len(points), bool)

@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
+import numpy as np
+
 from cnmd.faults import Fault
 from cnmd.jobs.gather import gather
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.navigator import SURVEYED, Navigator
 from cnmd.jobs.orient import settle
-from cnmd.jobs.travel import Journey
+from cnmd.jobs.travel import OBSTACLES, Journey
 from cnmd.jobs.trial import check_profile, in_earshot
 from cnmd.planning import revisits
 from cnmd.planning.frontiers import Frontiers, unvisited
@@ -20,6 +22,7 @@ from cnmd.space import Vector
 DOOR_SLACK_M = 0.17  # a gap that looks this much too narrow may be a door seen from afar
 MOST_ROUNDS = 6  # of forgetting what blocked the way, and trying again
 CHEAP_SCANS, ROOM_M2 = 25, 4.0  # a dearer round must find a room to earn another
+PROOFS, PROOF_M, PROOF_SCANS, PROOF_FIT = 5, 5.0, 16, 0.75
 MOST_IDLE = 60  # targets in a row that show nothing new
 TRIED_M = 2.5  # failing farther from a target than this says nothing about it
 MOST_SCANS = 40_000
@@ -49,6 +52,7 @@ def learn(
         nav.begin_mapping(None, early)
     nav.progress["stage"] = "training"
     _refine(nav)
+    nav.prepare()
     known = round(nav.map.floor.area, 1)
     return {"steps": nav.scans, "complete": complete, "area": known, "pose": nav.pose_json()}
 
@@ -75,11 +79,35 @@ def _mapping(
             if not tried and (tried := in_earshot(nav)):
                 yield from check_profile(nav)
             if not nav.mapper:
-                yield from settle(nav)
+                yield from _make_sure(nav)
                 nav.begin_mapping(nav.pose, [nav.latest])
             if (plan := next(work, None)) is None:
                 return
             yield plan
+
+
+def _make_sure(nav: Navigator) -> Steps[None]:
+    """Orient, then try that on a drive through the map. Floor that is not yet learned can look
+    like floor that is, and mapping on from the wrong place would fold the map."""
+    for _ in range(PROOFS):
+        yield from settle(nav)
+        distances, fits = nav.map.samples.distances(nav.pose), []
+        target = nav.map.samples.poses[np.abs(distances - PROOF_M).argmin()]
+
+        def doubted(fits: list[float] = fits) -> bool:
+            fits.append(nav.belief.fit if nav.oriented else 0.0)
+            return not nav.oriented or len(fits) > PROOF_SCANS
+
+        journey = Journey(nav)
+        yield from _try(journey, target, doubted)
+        if nav.oriented and not journey.was_lost and np.mean(fits) > PROOF_FIT:
+            return
+        nav.belief.forget()
+    raise Fault(
+        "lost",
+        "The robot cannot be sure where it is on the map, so it has added nothing. Carry it to "
+        "a room that it has learned, and run `cnmctl learn` again.",
+    )
 
 
 def _explore(nav: Navigator) -> Steps[None]:
@@ -146,5 +174,5 @@ def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[N
     try:
         yield from journey.go(target, 0.3, until)
     except Fault as fault:
-        if fault.kind not in ("no_way", "blocked"):
+        if fault.kind not in OBSTACLES:
             raise

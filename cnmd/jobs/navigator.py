@@ -70,6 +70,12 @@ class Navigator:
         """Where, in this job, something unheard held the robot back."""
         self._teaching: Teaching | None = None
         self.adopt(wire(profile, methods, stored, heartbeat))
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Work out now, between jobs, what would hold up the first step of the next."""
+        if self.mapped and self.map.fitted and not self.parts.codes:
+            _ = self.map.panorama
 
     def adopt(self, parts: Parts) -> None:
         self.parts, self.map, self.belief = parts, parts.map, parts.belief

@@ -49,6 +49,10 @@ class Journey:
             nav.map.floor, nav.body.radius, blocks, nav.fence, nav.pose, self.slack
         )
 
+    @property
+    def was_lost(self) -> bool:
+        return self._lost > 0
+
     def unblock(self) -> bool:
         """Forget what blocked the way, and return whether anything did."""
         blocked, self._blocks = bool(self._blocks), []

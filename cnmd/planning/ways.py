@@ -101,8 +101,9 @@ class Flood:
         where = (points[..., :2] - self._corner) / CELL_M - 0.5
         where = where.clip(0, np.array(grid.shape[::-1]) - 1.001)
         cells = where.astype(int)
-        column, row, x, y = cells[..., 0], cells[..., 1], *np.moveaxis(where - cells, -1, 0)
-        corners = np.array([grid[row + r, column + c] for r in (0, 1) for c in (0, 1)], float)
+        column, row = cells[..., 0], cells[..., 1]
+        x, y = where[..., 0] - column, where[..., 1] - row
+        corners = np.array([grid[row + r, column + c] for r in (0, 1) for c in (0, 1)], np.float64)
         corners = np.where(np.isinf(corners), corners.min(axis=0) + 3.0, corners)
         weights = np.array([(1 - y) * (1 - x), (1 - y) * x, y * (1 - x), y * x]) + 1e-9
         return np.asarray((corners * weights).sum(axis=0))

@@ -48,4 +48,4 @@ class PoseDescription(Description, Protocol):
         """The score of `match` at each of `poses`, which lie close around `centre`."""
 
     def expect(self, poses: Vector, mounts: Vector) -> tuple[Vector, Vector]:
-        """For each pose and each sonar of `mounts`: the range of its echo, and the echo's chance."""
+        """For each pose and each sonar of `mounts`: its echo's range, and that echo's chance."""

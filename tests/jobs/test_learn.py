@@ -83,14 +83,14 @@ def test_a_stopped_learn_is_extended_after_a_restart_in_the_same_frame():
 
 
 def test_a_keep_out_line_is_not_crossed():
-    bench = Bench(hall(2), 2)
+    bench = Bench(room(2), 2)
     bench.learn(steps=1)
     origin = bench.track[0]
-    bench.nav.set_zone("stairs", np.array([[1.2, -30.0], [1.2, 30.0]]))
+    bench.nav.set_zone("stairs", np.array([[0.6, -30.0], [0.6, 30.0]]))
     bench.learn(steps=120)
     ahead = between(origin, np.array(bench.track))[:, 0]
-    assert ahead.max() < 1.2 - 0.2
-    assert np.ptp(ahead) > 1
+    assert ahead.max() < 0.6 - 0.25
+    assert bench.world.travelled > 2
 
 
 @pytest.mark.parametrize(
