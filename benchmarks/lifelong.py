@@ -16,7 +16,7 @@ from cnmd.mock.floors import load_floor
 MOVED_SHARE = 0.2  # of the furniture, each time
 CROWD, CROWDED_EVERY = 0.1, 10  # one errand in so many has passers-by on this share of the beams
 PERIODS = 10
-FALSE_SOLID_M = 0.2
+FALSE_SOLID_M, WRONG_M = 0.2, 1.0
 
 
 def file_size(nav):
@@ -67,7 +67,10 @@ def measures(bench, errands):
             yield Target("solids on open floor, first period", false_solids(bench, placed), "%")
         errors.append(np.abs(placed(believed) - true))
     first, last = errors[0], errors[-1]
-    drift = np.median(np.abs(alignment(believed, true)(believed) - placed(believed)))
+    right = last < WRONG_M  # a scan at the wrong place altogether says nothing of the frame
+    drift = np.median(np.abs(alignment(believed[right], true[right])(believed) - placed(believed)))
+    wrong = 100 * np.mean(np.concatenate(errors) > WRONG_M)
+    yield Target("scans at which it claimed a place a metre or more off", wrong, "%")
     yield Target("solids on open floor, last period", false_solids(bench, placed), "%")
     yield Target("median tracking error, first period", 100 * np.median(first), "cm")
     yield Target("median tracking error, last period", 100 * np.median(last), "cm")

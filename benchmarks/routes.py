@@ -7,6 +7,7 @@ PLANS is a folder of ROS floor plans, one a subfolder. Without it, generated off
 
 import argparse
 import math
+import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -66,6 +67,7 @@ def repeat(bench, route, line):
     result, track = bench.goto(route), np.array(bench.track)
     joined = np.flatnonzero(np.hypot(*(track - line[0])[:, :2].T) < JOINED_M)
     if not result.get("arrived") or not len(joined):
+        print(f"A repeat failed: {result.get('message', 'it missed the start')}", file=sys.stderr)
         return math.inf, math.inf
     track = track[joined[0] :]
     moved = np.r_[True, np.diff(track[:, :2], axis=0).any(axis=1)]
