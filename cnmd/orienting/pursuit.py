@@ -38,10 +38,6 @@ class Pursuit:
         self._rewards = stored.get("rewards", np.zeros(shape)).copy()
         self._tries = stored.get("tries", np.zeros(shape)).copy()
 
-    @property
-    def practised(self) -> bool:
-        return bool(self._tries.any())
-
     def arrays(self) -> Arrays:
         parts = {"chances": self.chances, "rewards": self._rewards, "tries": self._tries}
         return {f"{name}": part.copy() for name, part in parts.items()}

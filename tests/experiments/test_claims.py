@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from cnmd.experiments import EXPERIMENTS, chaining, chrisley, pursuit, run
+from cnmd.experiments import EXPERIMENTS, chaining, chrisley, inverses, pursuit, run
 from cnmd.faults import BadInput
 
 
@@ -54,6 +54,13 @@ def test_units_placed_by_need_beat_a_uniform_map_of_three_times_the_size():
     table, error = run("resolution", 1), "cm RMS, located from it"
     assert table.value("every 10 cm", "kB") > 2.5 * table.value("where echoes are", "kB")
     assert table.value("every 10 cm", error) > table.value("where echoes are", error)
+
+
+def test_the_given_inverse_follows_a_variable_t_through_wear(monkeypatch):
+    monkeypatch.setattr(inverses, "CASES", {"variable": {}, "fixed": {"topology": "fixed"}})
+    monkeypatch.setattr(inverses, "ERRANDS", 4)
+    table = run("inverses", 1)
+    assert table.value("variable", "cm later") < table.value("fixed", "cm later") / 2
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
