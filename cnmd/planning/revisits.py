@@ -9,8 +9,8 @@ from cnmd.space import Vector
 LOOP_SCANS = 60  # a track that is met again after this many scans closes a loop
 MEETING_M = 1.2
 OVERLAP_M = 2.5  # driven along the older track, so that the survey can match the two
-POOR_SHARE = 0.35  # of the usual score
-MOST_REVISITS = 6
+POOR_SHARE = 0.3  # of the usual score
+MOST_REVISITS = 2
 
 
 class Loops:

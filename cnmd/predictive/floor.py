@@ -12,7 +12,7 @@ from cnmd.space import Array, Vector
 CELL_M = 0.1
 FARTHEST_M = 0.9  # clearance beyond this makes no difference to a path
 SEEN_M = 2.0  # farther on, a pulse may have glanced off a smooth wall unnoticed
-COVERED_M = 0.8  # this near, a scan shows doorways and the corners of furniture
+COVERED_M = 0.9  # this near, a scan shows doorways and the corners of furniture
 BORDER_M = 5.0
 OPEN_M = 0.17  # a pulse that passed nearer than this to a solid may have found a gap in the map
 SEEN, COVERED, DRIVEN, OPEN = 1, 2, 4, 8
