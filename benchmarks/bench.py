@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from cnmd.experiments.bench import round_robot
 from cnmd.faults import Fault
 from cnmd.jobs import goto, learn, loop
 from cnmd.jobs.navigator import Navigator
 from cnmd.methods import Methods
 from cnmd.mock import World
-from cnmd.robot.profile import Body, load_profile
+from cnmd.robot.profile import load_profile
 from cnmd.route import Route
 
 HERO = load_profile("hero2000")
-ROUND = HERO.model_copy(update={"body": Body(radius=0.29)})
+ROUND = round_robot()
 
 
 class Bench:

@@ -41,7 +41,9 @@ def learn(bench):
     cpu, plan, track = time.process_time() - begun, bench.world.plan, np.array(bench.track)
     area = np.count_nonzero(plan.cells == 0) * plan.resolution**2
     rmse = judge.trajectory_error(mapped.samples.poses, np.array(truth))
-    learned = Learned(judge.coverage(bench.world, track), len(track) / area, rmse, cpu, len(track))
+    learned = Learned(
+        judge.coverage(bench.world, track), float(len(track) / area), rmse, cpu, len(track)
+    )
     print(result.get("error", ""), learned, bench.world.collisions, file=sys.stderr, flush=True)
     return learned
 

@@ -9,10 +9,10 @@ from scipy import spatial
 from scipy.sparse import csgraph
 
 from benchmarks.targets import Target
+from cnmd.experiments.bench import AT_GOAL_DEG, AT_GOAL_M
 from cnmd.mock import World
 from cnmd.space import Vector, wrap
 
-AT_GOAL_M, AT_GOAL_DEG = 0.25, 15.0
 COVERED_M = 1.0
 SAME_RANGE_M, SAME_SHARE = 0.1, 0.9
 

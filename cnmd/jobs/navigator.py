@@ -8,6 +8,7 @@ import numpy as np
 
 from cnmd.faults import BadInput, Fault
 from cnmd.jobs.job import Json, pose_json, ranges_json
+from cnmd.jobs.snapshot import belief_json
 from cnmd.jobs.teaching import Teaching
 from cnmd.jobs.wiring import Parts, wire
 from cnmd.learning import imported
@@ -18,6 +19,7 @@ from cnmd.orienting import intruders
 from cnmd.orienting.tracking import locate
 from cnmd.plan import FloorPlan
 from cnmd.planning import caution, zones
+from cnmd.planning.snags import Snags
 from cnmd.predictive import drawing
 from cnmd.robot import surprise
 from cnmd.robot.guard import Guard
@@ -29,7 +31,6 @@ from cnmd.space import Arrays, Move, Vector, compose
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
 STARTLING_SCORE = -9.0  # even on new ground, a scan fits the growing map better than this
-MOST_SNAGS = 3  # in one job
 LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
 
 
@@ -65,9 +66,7 @@ class Navigator:
         """While there is one, it says where the robot is, and every scan extends the map."""
         self.exploring = False
         """The explorer steers by poses, even when it gathers samples for an empirical map."""
-        self._snagged = 0
-        self._snags: Vector = np.empty((0, 2))
-        """Where, in this job, something unheard held the robot back."""
+        self._snags = Snags(self.body.radius)
         self._teaching: Teaching | None = None
         self.adopt(wire(profile, methods, stored, heartbeat))
         self.prepare()
@@ -124,7 +123,7 @@ class Navigator:
 
     def begin_job(self) -> None:
         self.scans, self.progress = 0, {}
-        self._snags, self._snagged = np.empty((0, 2)), 0
+        self._snags = Snags(self.body.radius)
 
     def end_job(self) -> None:
         self.mapper, self.path, self.progress = None, np.empty((0, 2)), {}
@@ -142,28 +141,14 @@ class Navigator:
 
     def orient(self, scan: Scan) -> None:
         """Take in a scan, and the motion that led to it."""
-        (step, certain), self.motion, before = self.motion, STILL, self.sensation
-        self.startled = False
-        if before is not None and certain:
-            if surprise.held(before, step, scan.ranges, self.sonar):
-                certain, scan = False, scan._replace(bumped=True)
-                self._note_snag(step)
-            if step.any() and certain:
-                self.startled = self._startling(before, step, scan.ranges)
-            elif self.scans == 0 and surprise.changed(before, scan.ranges) > surprise.CARRIED:
-                self.forget()
-                if self._teaching:
-                    self._teaching.lift()
-        if self.startled:
-            self.guard.forget()
-            if mapper := self.mapper:  # nothing is written while in doubt
-                self.mapper = None
-                self.belief.place(mapper.refine(), SURVEYED)
-        self.last_step, self.last_certain = step, certain
+        (step, certain), self.motion, self.startled = self.motion, STILL, False
         self.odometry = compose(self.odometry, step)
-        self.sensation, self.scans = scan.ranges, self.scans + 1
-        self.guard.observe(step, scan)
+        before, self.sensation, self.scans = self.sensation, scan.ranges, self.scans + 1
         try:
+            if before is not None and certain and self._check_motion(before, step, scan.ranges):
+                certain, scan = False, scan._replace(bumped=True)
+            self.last_step, self.last_certain = step, certain
+            self.guard.observe(step, scan)
             self._believe(step, scan.ranges, certain)
             if self.mapper:
                 self._teach(step if certain else None, scan.ranges)
@@ -172,6 +157,27 @@ class Navigator:
             raise
         if self._teaching:
             self._teaching.add(self.odometry, scan.ranges, self.pose if self.oriented else None)
+
+    def _check_motion(self, before: Vector, step: Vector, sensation: Vector) -> bool:
+        """Check the scan against the one before, and return whether something held the robot."""
+        if surprise.held(before, step, sensation, self.sonar):
+            self._snags.note(self.pose if self.oriented else None, step)
+            return True
+        if step.any() and self._startling(before, step, sensation):
+            self.startled = True
+            self.guard.forget()
+            if mapper := self.mapper:  # nothing is written while in doubt
+                self.mapper = None
+                self.belief.place(mapper.refine(), SURVEYED)
+        elif (
+            self.scans == 1
+            and not step.any()
+            and surprise.changed(before, sensation) > surprise.CARRIED
+        ):
+            self.forget()
+            if self._teaching:
+                self._teaching.lift()
+        return False
 
     def _believe(self, step: Vector, sensation: Vector, certain: bool) -> None:
         self.intruders = np.empty((0, 2))
@@ -203,21 +209,6 @@ class Navigator:
         for pupil in self.parts.pupils:
             pupil.teach()
 
-    def _note_snag(self, step: Vector) -> None:
-        """Something that the sonar cannot hear has held the robot back."""
-        self._snagged += 1
-        if self._snagged == MOST_SNAGS:
-            self.forget()
-            raise Fault(
-                "caught",
-                "The robot keeps driving without getting anywhere. Look for something that its "
-                "sonar cannot hear, such as a low box or a smooth corner, or for a stalled wheel.",
-            )
-        if self.oriented:
-            ahead = self.pose[2] + math.atan2(step[1], step[0]) + np.linspace(-0.8, 0.8, 9)
-            rim = (self.body.radius + 0.05) * np.c_[np.cos(ahead), np.sin(ahead)]
-            self._snags = np.concatenate([self._snags, self.pose[:2] + rim])
-
     def _startling(self, before: Vector, step: Vector, sensation: Vector) -> bool:
         if surprise.unmoved(before, step, sensation, self.sonar):
             return True
@@ -234,7 +225,7 @@ class Navigator:
         reach, courses = self.guard.reach(turns, backwards), turns + math.pi * backwards
         likely = self.belief.hypotheses and (self.oriented or self.belief.fit > LIKELY_FIT)
         if solids and likely and not self.guard.tight:
-            solid = np.concatenate([self.map.field.solid(), self._snags])
+            solid = np.concatenate([self.map.field.solid(), self._snags.points])
             known = self.pose, solid, self.guard.feet, self.body.radius
             reach = np.minimum(reach, caution.short_of_solids(*known, courses))
         return np.minimum(reach, self._short_of_zones(courses))
@@ -315,25 +306,13 @@ class Navigator:
         return self.map.arrays()
 
     def snapshot(self) -> Json:
-        live, chart = self.belief.hypotheses, self.map
-        weights = np.exp([h.weight - live[0].weight for h in live])
-        spread = None
-        if live:
-            gaps = [
-                np.sum((h.pose - self.pose)[:2] ** 2) + np.trace(h.covariance[:2, :2]) for h in live
-            ]
-            spread = round(math.sqrt(np.average(gaps, weights=weights)), 3)
+        chart = self.map
         about = {"id": chart.id, "scans": len(chart.samples), "revision": chart.revision}
         return {
             "oriented": bool((self.parts.codes or self).belief.oriented),
             "pose": self.pose_json(),
             "n": round((self.parts.codes or self).belief.n, 2) if self.mapped else None,
-            "spread": spread,
-            "fit": round(self.belief.fit, 2) if live else None,
-            "hypotheses": [
-                [*h.pose.round(3).tolist(), round(float(weight / weights.sum()), 4)]
-                for h, weight in zip(live[:40], weights, strict=False)
-            ],
+            **belief_json(self.belief),
             "sensed": None if self.sensation is None else ranges_json(self.sensation),
             "predicted": ranges_json(chart.description.predict(self.pose))
             if self.oriented
