@@ -91,7 +91,8 @@ def _make_sure(nav: Navigator) -> Steps[None]:
     like floor that is, and mapping on from the wrong place would fold the map."""
     for _ in range(PROOFS):
         yield from settle(nav)
-        distances, fits = nav.map.samples.distances(nav.pose), []
+        distances = nav.map.samples.distances(nav.pose)
+        fits: list[float] = []
         target = nav.map.samples.poses[np.abs(distances - PROOF_M).argmin()]
 
         def doubted(fits: list[float] = fits) -> bool:
