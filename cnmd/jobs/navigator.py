@@ -30,7 +30,7 @@ from cnmd.space import Arrays, Move, Vector, compose
 
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
-STARTLING_SCORE = -9.0  # even on new ground, a scan fits the growing map better than this
+STARTLING_SCORE = -11.0  # even on new ground, a scan fits the growing map better than this
 LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
 
 
@@ -214,6 +214,8 @@ class Navigator:
             return True
         if not surprise.elsewhere(before, step, sensation, self.sonar):
             return False
+        if self.mapper and surprise.walls_go_on(self.guard.feet, step, sensation, self.sonar):
+            return False  # round a corner or through a door, nearly all else is new
         if not self.oriented or self.parts.codes:
             return True
         # A crowd changes a scan as much, but leaves most of what the map expects.

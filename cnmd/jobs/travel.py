@@ -23,6 +23,7 @@ STALLED_SCANS = 7  # without coming nearer
 HEEDED_M = 0.5  # from the body; something on the way is waited for once it is this near
 SQUEEZE_M = 0.08  # a way that passes it by this much too little is left to the steering
 DETOUR_M = 1.0
+DOOR_SLACK_M = 0.08
 MOST_BACKED = 40
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
@@ -217,6 +218,9 @@ class Journey:
         self._blocks.append(np.r_[points[strange], nav.path[ahead][:1]])
 
     def _no_way(self, target: Vector) -> Steps[None]:
+        if not (self._blocks or self._exploring or self.slack):
+            self.slack = DOOR_SLACK_M  # the map may have a doorway too narrow; the guard will know
+            return
         if not self._blocks:
             raise Fault(
                 "no_way",

@@ -7,7 +7,7 @@ import numpy as np
 from cnmd.kernel import kernel
 from cnmd.predictive.samples import Samples
 from cnmd.sonar import Sonar
-from cnmd.space import Array, Vector
+from cnmd.space import LONGEST_MOVE_M, Array, Vector
 
 CELL_M = 0.1
 FARTHEST_M = 0.9  # clearance beyond this makes no difference to a path
@@ -72,6 +72,10 @@ class Floor:
         local = np.c_[(poses[:, :2] - self.corner) / CELL_M, poses[:, 2]]
         sensations = np.ascontiguousarray(sensations)
         _look(self.marks, self.clearance, local, sensations, self._bearings, self._half_gap)
+        moved = np.hypot(*np.diff(poses[:, :2], axis=0).T) < 1.1 * LONGEST_MOVE_M
+        track = np.linspace(poses[:-1][moved, :2], poses[1:][moved, :2], 12).reshape(-1, 1, 2)
+        beside = CELL_M / 3 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+        self.marks[self.cells(track + beside)] |= SEEN + COVERED + DRIVEN
 
     def _grow(self, pose: Vector) -> None:
         inside = pose[:2] - self.corner

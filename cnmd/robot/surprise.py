@@ -6,12 +6,13 @@ import numpy as np
 
 from cnmd.robot import gains
 from cnmd.sonar import Sonar
-from cnmd.space import Move, Vector
+from cnmd.space import Array, Move, Vector
 
 # Shares of the echoes that the scan before does not explain. An ordinary move leaves 0.4.
 ELSEWHERE = 0.76
 UNMOVED, UNMOVED_LEAD = 0.15, 0.25
 TELLING_TURN, TELLING_DRIVE_M, HELD_BEAMS = 0.35, 0.14, 1.2
+SAME_WALL_M = 0.06
 FEWEST_ECHOES = 8
 CARRIED = 0.45  # between jobs, the share of bearings that must change to suggest a new place
 
@@ -28,6 +29,15 @@ def _telling(before: Vector, after: Vector) -> bool:
 def elsewhere(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:
     """The robot is not where the step leads: it was carried, or a wheel did not turn."""
     return _telling(before, after) and _unexplained(before, step, after, sonar) > ELSEWHERE
+
+
+def walls_go_on(feet: Array, step: Vector, after: Vector, sonar: Sonar) -> bool:
+    """Whether some wall, given by its foot before the step, is heard where it should now be."""
+    normals = np.angle(feet)
+    distances = np.abs(feet) - step[0] * np.cos(normals) - step[1] * np.sin(normals)
+    facing = np.cos(sonar.bearings + step[2] - normals[:, None]) > math.cos(sonar.cone)
+    ahead = (sonar.mounts[:, :2] @ [1, 1j] * np.exp(-1j * sonar.bearings)).real
+    return bool((facing & (np.abs(after + ahead - distances[:, None]) < SAME_WALL_M)).any())
 
 
 def unmoved(before: Vector, step: Vector, after: Vector, sonar: Sonar) -> bool:

@@ -5,7 +5,7 @@ from benchmarks import judge
 from benchmarks.bench import HERO, Bench
 from cnmd.faults import Stopped
 from cnmd.jobs import learn, manual
-from cnmd.mock import flat, hall, room
+from cnmd.mock import flat, hall, office, room
 from cnmd.plan import FREE, OCCUPIED
 from cnmd.robot.protocol import Motion
 from cnmd.space import Move, between, compose
@@ -42,6 +42,13 @@ def test_the_drawn_plan_agrees_with_the_floor(learned):
 
     assert np.mean(clearance(FREE) > 0) > 0.85
     assert np.mean(clearance(OCCUPIED) < 0.15) > 0.9
+
+
+def test_a_corridors_corner_is_not_taken_for_a_kidnap():
+    bench, startled = Bench(office(1), 1, HERO), []
+    bench.learn(lambda: startled.append(bench.nav.startled), steps=60)
+    assert not any(startled)
+    assert len(bench.nav.map.samples) == 60
 
 
 def test_the_heros_corners_pass_the_doors():

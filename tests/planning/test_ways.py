@@ -43,6 +43,13 @@ def test_a_gap_narrower_than_the_robot_is_no_way():
     assert way(wall(0.45)) is None
 
 
+def test_where_the_robot_has_driven_there_is_a_way_whatever_the_map_says():
+    track = np.c_[np.arange(-2.25, 2.3, 0.5), np.zeros((10, 2))]
+    floor = Floor(ROUND.ring, track, np.full((10, 24), np.inf), wall(0.3))
+    price = ways.known_prices(floor, 0.29, NOTHING, NOTHING, track[0])
+    assert ways.toward(floor, price, track[-1], track[0]) is not None
+
+
 def test_a_keep_out_line_shuts_a_door():
     line = zones.fence({"stairs": np.array([[0.0, -1.0], [0.0, 1.0]])})
     assert way(wall(1.0), fence=line) is None
