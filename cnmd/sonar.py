@@ -4,9 +4,14 @@ A sensation is one range a bearing: `inf` is no echo, and `nan` is a bearing of 
 said (a partial goal, or a sonar that cannot be trusted).
 """
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from cnmd.space import Vector
+
+WIDEST_GAP_RAD = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,12 @@ class Sonar:
     @property
     def bearings(self) -> Vector:
         return self.mounts[:, 2]
+
+    @property
+    def all_round(self) -> bool:
+        """Whether the beams leave no side unwatched."""
+        around = np.sort(self.bearings % math.tau)
+        return bool(np.diff(np.r_[around, around[0] + math.tau]).max() < WIDEST_GAP_RAD)
 
     def __len__(self) -> int:
         return len(self.mounts)

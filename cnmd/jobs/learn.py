@@ -23,6 +23,7 @@ DOOR_SLACK_M = 0.17  # a gap that looks this much too narrow may be a door seen 
 MOST_ROUNDS = 6  # of forgetting what blocked the way, and trying again
 CHEAP_SCANS, ROOM_M2 = 25, 4.0  # a dearer round must find a room to earn another
 PROOFS, PROOF_M, PROOF_SCANS, PROOF_FIT = 5, 5.0, 16, 0.75
+LEFT_M2, LEFT_SHARE = 15.0, 0.05  # with more in sight and unvisited, the floor is not known
 MOST_IDLE = 60  # targets in a row that show nothing new
 TRIED_M = 2.5  # failing farther from a target than this says nothing about it
 MOST_SCANS = 40_000
@@ -43,7 +44,8 @@ def learn(
             if area and nav.mapper and nav.map.floor.area >= area:
                 break
             if (plan := next(work, None)) is None:
-                complete = True
+                left = nav.progress.get("remaining", 0.0)
+                complete = bool(nav.zones) or left < max(LEFT_M2, LEFT_SHARE * nav.map.floor.area)
                 break
             yield plan
             if not nav.wheels_trusted:
@@ -146,7 +148,8 @@ def _cover(
         target = frontiers.next(nav.map.floor, journey.prices(), nav.pose, journey.slack > 0)
         if target is None:
             return
-        idle = 0 if nav.map.floor.area > known + 0.5 else idle + 1
+        # Closing a loop shrinks the floor, and is progress too.
+        idle = 0 if abs(nav.map.floor.area - known) > 0.5 else idle + 1
         known = known if idle else nav.map.floor.area
         nav.progress = {
             "fraction": round(1 - frontiers.remaining / max(known, 1.0), 3),

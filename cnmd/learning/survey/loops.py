@@ -19,6 +19,8 @@ _LEAST_SURFACES = 12
 _MOST_SCANS = 350
 _SHIFT_SHARE, _LEAST_TURN_SHARE = 0.7, 0.3
 """How much of the wheels' noise is left after reckoning: in heading, beside long walls."""
+_ALL_ROUND_SHARE = 0.4
+"""A full ring of sonars drifts far less. Doubting it more lets like corridors pass for one."""
 _TRUSTED_M = 0.8
 """The spread within which echoes may be tied directly. Paths overstate it about threefold."""
 _SEARCHES = (0.8, 0.3), (3.0, 0.6)
@@ -43,7 +45,9 @@ class Loops:
         calibration: Calibration,
         reckoning: Reckoning,
         heartbeat: Callable[[], None],
+        all_round: bool = False,
     ) -> None:
+        self._share = _ALL_ROUND_SHARE if all_round else 1.0
         self._scans, self._calibration, self._reckoning = scans, calibration, reckoning
         self._heartbeat = heartbeat
         self._graph = Graph(heartbeat)
@@ -51,7 +55,10 @@ class Loops:
 
     def trusted(self, scans: Array) -> Array:
         """Which scans lie so surely, from the newest, that their echoes may be tied to its own."""
-        return self._spreads[np.minimum(self._node(scans), len(self._spreads) - 1)] < _TRUSTED_M
+        return (
+            self._spreads[np.minimum(self._node(scans), len(self._spreads) - 1)]
+            < self._share * _TRUSTED_M
+        )
 
     def close(self, poses: Vector) -> bool:
         """Match the latest scans against older ones, if it is time. True if that moved `poses`."""
@@ -78,7 +85,7 @@ class Loops:
         noises = np.hypot(noises, self._scans.doubts.rows[moved, :3] / 4)
         noises[:, :2] = _SHIFT_SHARE * noises[:, :2].max(axis=1, keepdims=True)
         self._graph.steps = between(nodes[:-1], nodes[1:])
-        self._graph.noises = np.sqrt((noises**2).reshape(-1, _STRIDE, 3).sum(axis=1))
+        self._graph.noises = self._share * np.sqrt((noises**2).reshape(-1, _STRIDE, 3).sum(axis=1))
 
     def _closures(self, poses: Vector, nodes: Vector) -> Iterator[Closure]:
         """Search near, among all older scans; then widely, among the less sure ones."""

@@ -43,7 +43,9 @@ class Survey:
         self._scans, self._calibration = Scans(sonar), Calibration(sonar.cone)
         self._keys = Keys(sonar, self._scans)
         self._reckoning = Reckoning(self._scans, self._calibration)
-        self._loops = Loops(self._scans, self._calibration, self._reckoning, heartbeat)
+        self._loops = Loops(
+            self._scans, self._calibration, self._reckoning, heartbeat, sonar.all_round
+        )
         self._poses = Table(4)
         self._start: Vector | None = None
 
