@@ -246,7 +246,7 @@ class Journey:
         known = [block for block in self._blocks if self._travelled(block)]
         if known:
             x, y = known[0].mean(axis=0)
-        elif self._nav.guard.tight:
+        elif self._nav.guard.tight and not self._exploring:  # one ghost must not end a `learn`
             return Fault("cramped", "The robot is too near something to turn. Pull it clear.")
         return Fault(
             "blocked",
