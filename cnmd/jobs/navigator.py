@@ -165,6 +165,8 @@ class Navigator:
             return True
         if step.any() and self._startling(before, step, sensation):
             self.startled = True
+            if self.mapper and surprise.walls_go_on(self.guard.feet, step, sensation, self.sonar):
+                return False  # round a corner nearly all else is new, so only the wheels are tried
             self.guard.forget()
             if mapper := self.mapper:  # nothing is written while in doubt
                 self.mapper = None
@@ -214,8 +216,6 @@ class Navigator:
             return True
         if not surprise.elsewhere(before, step, sensation, self.sonar):
             return False
-        if self.mapper and surprise.walls_go_on(self.guard.feet, step, sensation, self.sonar):
-            return False  # round a corner or through a door, nearly all else is new
         if not self.oriented or self.parts.codes:
             return True
         # A crowd changes a scan as much, but leaves most of what the map expects.
