@@ -12,7 +12,7 @@ from cnmd.jobs.gather import gather
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.navigator import SURVEYED, Navigator
 from cnmd.jobs.orient import settle
-from cnmd.jobs.travel import OBSTACLES, Journey
+from cnmd.jobs.travel import Journey
 from cnmd.jobs.trial import check_profile, in_earshot
 from cnmd.planning import revisits
 from cnmd.planning.frontiers import Frontiers, unvisited
@@ -26,6 +26,7 @@ PROOFS, PROOF_M, PROOF_SCANS, PROOF_FIT = 5, 5.0, 16, 0.75
 LEFT_M2, LEFT_SHARE = 15.0, 0.05  # with more in sight and unvisited, the floor is not known
 MOST_IDLE = 60  # targets in a row that show nothing new
 TRIED_M = 2.5  # failing farther from a target than this says nothing about it
+WITHIN_M = 0.3  # of a target; a scan from there serves as well
 MOST_SCANS = 40_000
 
 
@@ -102,7 +103,7 @@ def _make_sure(nav: Navigator) -> Steps[None]:
             return not nav.oriented or len(fits) > PROOF_SCANS
 
         journey = Journey(nav)
-        yield from _try(journey, target, doubted)
+        yield from journey.attempt(target, WITHIN_M, doubted)
         if nav.oriented and not journey.was_lost and np.mean(fits) > PROOF_FIT:
             return
         nav.belief.forget()
@@ -132,9 +133,9 @@ def _explore(nav: Navigator) -> Steps[None]:
         if journey.boxed_in():
             raise Fault("cramped", "The robot has no safe way on. Pull it clear, and learn again.")
     journey.slack = 0.0
-    yield from gather(nav, lambda place: _try(journey, place, bool))
+    yield from gather(nav, lambda place: journey.attempt(place, WITHIN_M))
     for place in revisits.poorly_predicted(nav.map, nav.pose):
-        yield from _try(journey, place, bool)
+        yield from journey.attempt(place, WITHIN_M)
 
 
 def _cover(
@@ -144,7 +145,7 @@ def _cover(
     while idle < MOST_IDLE:
         yield from journey.settle()
         if (older := loops.to_close(nav.map.samples)) is not None:
-            yield from _try(journey, older, bool)
+            yield from journey.attempt(older, WITHIN_M)
         target = frontiers.next(nav.map.floor, journey.prices(), nav.pose, journey.slack > 0)
         if target is None:
             return
@@ -158,7 +159,7 @@ def _cover(
             "error": round(nav.mapper.error, 3) if nav.mapper else None,
         }
         scans, covered = nav.scans, _covered(nav, target)
-        yield from _try(journey, target, covered)
+        yield from journey.attempt(target, WITHIN_M, covered)
         if nav.scans == scans or (not covered() and math.dist(nav.pose[:2], target) < TRIED_M):
             frontiers.give_up(target)
 
@@ -172,11 +173,3 @@ def _covered(nav: Navigator, target: Vector) -> Callable[[], bool]:
         )
 
     return covered
-
-
-def _try(journey: Journey, target: Vector, until: Callable[[], bool]) -> Steps[None]:
-    try:
-        yield from journey.go(target, 0.3, until)
-    except Fault as fault:
-        if fault.kind not in OBSTACLES:
-            raise

@@ -114,16 +114,22 @@ class Journey:
                     return
                 flood, nearest, stalled = None, math.inf, 0
 
+    def attempt(
+        self, target: Vector, within: float, until: Callable[[], bool] = bool
+    ) -> Steps[None]:
+        """As `go`, but an obstacle only ends the attempt."""
+        try:
+            yield from self.go(target, within, until)
+        except Fault as fault:
+            if fault.kind not in OBSTACLES:
+                raise
+
     def follow(self, trail: Vector) -> Steps[None]:
         """Pass each state of a trail but the last, less any where the robot could not stand."""
         floor = self._nav.map.floor
         for state in trail[:-1]:
             if floor.clearance[floor.cells(state)] > self._nav.body.radius + TRAIL_ROOM_M:
-                try:
-                    yield from self.go(state, APPROACHED_M)
-                except Fault as fault:
-                    if fault.kind not in OBSTACLES:
-                        raise
+                yield from self.attempt(state, APPROACHED_M)
 
     def toward(
         self, target: Vector, state: Vector | None = None, may_reverse: bool = False
