@@ -68,6 +68,7 @@ class Device:
         self._byte_s = pace * 10 / profile.serial.baud
         self._noise, self._places = np.random.default_rng([seed, 2]).spawn(2)
         self._lock = threading.Lock()
+        self._watching = threading.Lock()
         self._thread: threading.Thread | None = None
         self._pty: tuple[int, int] | None = None
         self._unsent = b""
@@ -130,12 +131,15 @@ class Device:
 
     def unplug(self) -> None:
         with self.paused():
-            self._close_pty()
+            # A pty does not hang up while another thread is still selecting on it.
+            os.write(self._wake[1], b".")
+            with self._watching:
+                self._close_pty()
 
     def plug(self) -> None:
         """Come back as a new pty, under the same link."""
+        self.unplug()
         with self.paused():
-            self._close_pty()
             self._open_pty()
 
     def _open_pty(self) -> None:
@@ -172,10 +176,11 @@ class Device:
                 self._transmit(now)
                 due = min(self.shell.due, now + BURST_S if self._unsent else math.inf)
                 watched = [self._wake[0], *(self._pty or ())[:1]]
+                self._watching.acquire()
             wait = None if due == math.inf else max(0.0, due - time.monotonic())
-            with suppress(OSError):  # Unplugged meanwhile.
-                if self._wake[0] in select.select(watched, [], [], wait)[0]:
-                    os.read(self._wake[0], 4096)
+            if self._wake[0] in select.select(watched, [], [], wait)[0]:
+                os.read(self._wake[0], 4096)
+            self._watching.release()
 
     def _hear(self) -> str:
         if self._pty:

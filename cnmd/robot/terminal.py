@@ -43,6 +43,7 @@ class Terminal:
         self._writing = threading.Lock()
         self._one_by_one = False
         self._halting = False
+        self._broken_at = 0.0
 
     def open(self) -> None:
         with self._writing:
@@ -59,6 +60,7 @@ class Terminal:
         with self._writing, suppress(Fault):
             self.in_step = False
             if self._console.interrupt:
+                self._broken_at = time.monotonic()
                 self.port.write(self._console.interrupt)
 
     def beat(self) -> None:
@@ -123,6 +125,8 @@ class Terminal:
             harmless = self._commands.stop or self._commands.scan
             knocks.append(2 * cancel + harmless.send + console.newline)
         self.in_step = False
+        # A second interrupt, while it is still dealing with the first, kills some consoles.
+        time.sleep(max(0.0, self._broken_at + SETTLE_S - time.monotonic()))
         deadline, heard = time.monotonic() + patience, ""
         for attempt in count():
             self._write(knocks[attempt % len(knocks)])
