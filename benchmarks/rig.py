@@ -136,9 +136,10 @@ class Rig:
         if self.daemon.poll() is not None:
             raise RuntimeError(f"cnmd ended with status {self.daemon.returncode}:\n{self.log}")
         try:
-            return self.call("status")["ready"] or not ready
+            status = self.call("status")
         except NoDaemon:
             return False
+        return not ready or (status["ready"] and bool(status["connected"] or status["fault"]))
 
 
 def _memory_mb(pid, field="VmRSS"):

@@ -3,6 +3,7 @@
 python -m benchmarks.soak [--steps 100000] [--damage 0.002]
 
 A step is a scan. Damaged bytes cost real waiting, most of it for a move whose Enter was lost.
+The figures so far go to stderr as it runs, so a run that is cut short still counts.
 """
 
 import argparse
@@ -20,6 +21,8 @@ from benchmarks.targets import Target, print_targets
 from cnmd.mock import office
 
 GOALS = 20
+REPORT_EVERY = 45
+"""Errands."""
 FAULT_S = 2.0
 """How long a fault lasts, unless the job ends first."""
 
@@ -91,28 +94,32 @@ def soak(steps, damage, seed):
             rig.call("place.save", name=str(goal))
         rig.device.trouble.lost = rig.device.trouble.changed = damage / 2
         first, begun = world.scans, time.monotonic()
+
+        def figures():
+            yield Target(f"steps, with {damage:g} of bytes damaged", world.scans - first)
+            yield Target("wall time", time.monotonic() - begun, "s")
+            for kind, count in endings.most_common():
+                yield Target(f"errands that ended as `{kind}`", count)
+            yield Target("crashes", rig.log.count("Traceback") + endings["no_daemon"], "", 0)
+            yield Target("collisions", world.collisions, "", 0)
+            yield Target(f"of those, in the {len(lame_hits)} stalls of one wheel", sum(lame_hits))
+            for name, count in (+collisions).items():
+                yield Target(f"collisions in errands with the fault: {name}", count)
+            _, second, _, last = map(np.median, np.array_split(memory, 4))
+            yield Target("memory in the last quarter", last, "MB")
+            yield Target("memory, last quarter over second", last / second, "x", 1.05)
+
         for name, trouble in itertools.cycle(troubles(rig, rng, lame_hits).items()):
             if name == "none":
                 rig.device.carry(world.random_pose(rng))
-                print(f"{world.scans - first} steps, {dict(endings)}", file=sys.stderr)
             hit = world.collisions
             endings[errand(rig, pool, str(rng.integers(GOALS)), trouble, rng.integers(1, 15))] += 1
             collisions[name] += world.collisions - hit
             memory.append(rig.memory_mb())
             if world.scans - first >= steps:
-                break
-        yield Target(f"steps, with {damage:g} of bytes damaged", world.scans - first)
-        yield Target("wall time", time.monotonic() - begun, "s")
-        for kind, count in endings.most_common():
-            yield Target(f"errands that ended as `{kind}`", count)
-        yield Target("crashes", rig.log.count("Traceback") + endings["no_daemon"], "", 0)
-        yield Target("collisions", world.collisions, "", 0)
-        yield Target(f"of those, during the {len(lame_hits)} stalls of one wheel", sum(lame_hits))
-        for name, count in (+collisions).items():
-            yield Target(f"collisions in errands with the fault: {name}", count)
-        _, second, _, last = map(np.median, np.array_split(memory, 4))
-        yield Target("memory in the last quarter", last, "MB")
-        yield Target("memory, last quarter over second", last / second, "x", 1.05)
+                return list(figures())
+            if len(memory) % REPORT_EVERY == 0:
+                print(*(each.row() for each in figures()), "", sep="\n", file=sys.stderr)
 
 
 def main():

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from cnmd.faults import BadInput
@@ -36,7 +36,6 @@ def test_a_refusal_gives_the_reason_and_the_remedy(written, said):
         resolve(written)
 
 
-@settings(derandomize=True)
 @given(st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in CHOICES.items()}))
 def test_a_written_choice_is_never_replaced(written):
     try:

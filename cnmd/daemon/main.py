@@ -50,17 +50,12 @@ async def _serve(setup: Setup, listener: socket.socket) -> None:
     bulletin, notifier = Bulletin(setup.facts()), Notifier()
     pilot = Pilot(setup, bulletin, notifier)
     server = Server(pilot, bulletin)
-    loop = asyncio.get_running_loop()
-    signalled: asyncio.Future[None] = loop.create_future()
-    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
-        # Under nohup, a hang-up is meant to be ignored.
-        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
-            loop.add_signal_handler(number, signalled.cancel)
+    signalled = _signalled()
     door = await asyncio.start_unix_server(
         server.serve, sock=listener, limit=LONGEST_LINE_BYTES, backlog=BACKLOG
     )
-    flown = asyncio.wrap_future(_fly(pilot))
     notifier.send(f"READY=1\nSTATUS=Listening; the robot's port is {setup.config.robot.port}")
+    flown = asyncio.wrap_future(_fly(pilot))
 
     await asyncio.wait([signalled, flown], return_when=asyncio.FIRST_COMPLETED)
     pilot.close()
@@ -71,6 +66,21 @@ async def _serve(setup: Setup, listener: socket.socket) -> None:
     if not flown.done():
         raise Fault("hung", f"The loop did not end in {SHUTDOWN_S:.0f} s. The last save stands.")
     flown.result()
+
+
+def _signalled() -> asyncio.Future[None]:
+    """Done at the first signal to leave. The event loop's own handlers end with the loop, and a
+    second signal would then kill the daemon on its way out."""
+    loop = asyncio.get_running_loop()
+    signalled: asyncio.Future[None] = loop.create_future()
+    heard, told = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(told, warn_on_full_buffer=False)
+    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
+        # Under nohup, a hang-up is meant to be ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    loop.add_reader(heard, lambda: (os.read(heard, 64), signalled.cancel()))
+    return signalled
 
 
 def _fly(pilot: Pilot) -> Future[None]:

@@ -27,6 +27,7 @@ TOLERANCE = 0.2
 WORST_MISMATCH = 0.53
 STOP_TURN = math.radians(120)
 SHORTEST_TIMED_S = 0.15
+STOP_TURNS = 3
 
 
 class Calibration:
@@ -39,7 +40,7 @@ class Calibration:
         """`turned_left` asks a person about the last turn; `wall` is their tape's distance."""
         self._link, self._profile, self._sonar = link, link.profile, link.profile.ring
         self._turned_left, self._wall = turned_left, wall
-        self._turn_rate = math.inf
+        self._turn_rate = 0.0
 
     def run(self) -> Iterator[Finding]:
         """Findings up to the first failure: a profile known to be wrong makes no further move."""
@@ -134,7 +135,7 @@ class Calibration:
         for index, angle in enumerate(TURNS):
             start = time.monotonic()
             move = self._go(Move(turn=angle))
-            self._turn_rate = abs(angle) / (time.monotonic() - start)
+            self._turn_rate = max(self._turn_rate, abs(angle) / (time.monotonic() - start))
             left = self._turned_left() if index == 0 else left
             trials.append(Trial(before, move, before := self._look()))
         gain, misfit = turn_gain(trials, self._sonar)
@@ -166,11 +167,27 @@ class Calibration:
         yield Finding("turn sign", left, "Left is left." if left else unseen)
 
     def _stop(self) -> Iterator[Finding]:
-        """Interrupt a turn early, wait as long as all of it would take, and see how far it got."""
+        """Only a turn that is seen to begin and to fall short proves the stop. A busy computer
+        can interrupt too early or too late, so anything else is tried again."""
         seconds = STOP_TURN / self._turn_rate
         if seconds < SHORTEST_TIMED_S:
             yield Finding("stop", None, "The robot's turns are over too soon to interrupt one.")
             return
+        said, most = "Interrupted a quarter of the way through a turn, the robot made", 0.0
+        for _ in range(STOP_TURNS):
+            share = self._interrupted_share(seconds)
+            if 0.08 < share < 0.8:
+                yield Finding("stop", True, f"{said} {share:.0%} of it.")
+                return
+            most = max(most, share)
+        if most < 0.8:
+            yield Finding("stop", None, "Each turn was interrupted before it had begun.")
+        else:
+            remedy = "Check console.interrupt, and give a command that stops the motors."
+            yield Finding("stop", False, f"{said} {most:.0%} of it. {remedy}", "commands.stop")
+
+    def _interrupted_share(self, seconds: float) -> float:
+        """Interrupt a turn early, wait as long as all of it would take, and see how far it got."""
         before, move = self._look(), Move(turn=STOP_TURN)
         timer = threading.Timer(seconds / 4, self._link.interrupt)
         timer.start()
@@ -183,13 +200,8 @@ class Calibration:
         self._link.halt()
         self._link.wait(1.2 * seconds)
         shares = np.linspace(0, 1.1, 23)
-        share = shares[mismatch(Trial(before, move, self._look()), shares, self._sonar).argmin()]
-        said = f"Interrupted a quarter of the way through a turn, the robot made {share:.0%} of it."
-        if share < 0.8:
-            yield Finding("stop", True, said)
-        else:
-            detail = f"{said} Check console.interrupt, and give a command that stops the motors."
-            yield Finding("stop", False, detail, "commands.stop")
+        costs = mismatch(Trial(before, move, self._look()), shares, self._sonar)
+        return float(shares[costs.argmin()])
 
 
 def _unit_hint(unit: str, gain: float) -> str:

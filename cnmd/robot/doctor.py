@@ -1,7 +1,6 @@
 """First contact: tests a profile's account of a console, sending nothing that moves the robot."""
 
 import re
-import time
 from collections.abc import Generator, Iterator
 
 import numpy as np
@@ -55,13 +54,13 @@ class Doctor:
     def _exchange(self, keys: str, first: float = KNOCK_S, gap: float = GAP_S) -> str:
         """Send `keys`, and listen until the prompt or a pause."""
         self.port.write(keys)
-        heard, start = "", time.monotonic()
+        heard, start = "", self.port.listened
         until = start + first
-        while time.monotonic() < min(until, start + first + 5):
+        while self.port.listened < min(until, start + first + 5):
             if text := self.port.read():
                 heard += text
                 ended = console.before_prompt(heard, self._console) is not None
-                until = time.monotonic() + (GAP_S / 2 if ended else gap)
+                until = self.port.listened + (GAP_S / 2 if ended else gap)
         return heard
 
     def _enter(self, seconds: float, line: str = "") -> str:

@@ -231,7 +231,7 @@ class Link:
             # Giving up early costs only a second asking, which gets the profile's full time.
             # A move always gets that: silence may be its wheels turning.
             expected = min(seconds, self._took_s.pop(key, seconds))
-            asked = time.monotonic()
+            asked = self._terminal.port.listened
             reply = self._terminal.run(line, expected, numbers)
             if reply is None:
                 timeouts += expected == seconds
@@ -250,7 +250,7 @@ class Link:
                     break
             else:
                 self._usual[key] = ""
-                self._took_s[key] = time.monotonic() - asked
+                self._took_s[key] = self._terminal.port.listened - asked
                 return reading
         also = " and sonar.bearings_deg" if key == "scan" else ""
         raise Fault(

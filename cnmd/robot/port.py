@@ -3,6 +3,7 @@
 import errno
 import os
 import termios
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,6 +33,11 @@ class Transcript:
             text = self._entries.pop()[1] + text
         self._entries.append((direction, text[-KEPT_CHARACTERS:]))
 
+    def answer(self) -> str:
+        """What has come since the last thing sent."""
+        direction, text = self._entries[-1] if self._entries else ("", "")
+        return text if direction == "<" else ""
+
     def lines(self) -> list[str]:
         return [f"{direction} {text!a}" for direction, text in list(self._entries)]
 
@@ -41,6 +47,9 @@ class Port:
         self.name = name
         self.baud = baud
         self.transcript = Transcript()
+        self.listened = 0.0
+        """Seconds spent waiting in `read`, and the clock of every timeout on the line: the robot
+        is not blamed for time in which this process was held up."""
         self._serial: serial.Serial | None = None
 
     def open(self) -> None:
@@ -70,10 +79,12 @@ class Port:
 
     def read(self, wait: bool = True) -> str:
         """What has arrived. With `wait`, give the first byte `POLL_S` to come."""
+        start = time.monotonic()
         with self._line() as line:
             data = line.read(1) if wait else b""
             if waiting := line.in_waiting:
                 data += line.read(waiting)
+        self.listened += min(time.monotonic() - start, 2 * POLL_S)
         text = data.decode(ENCODING)
         if text:
             self.transcript.add("<", text)

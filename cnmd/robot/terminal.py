@@ -1,7 +1,6 @@
 """Typing at a console: one line at a time, each checked before Enter and ended by the prompt."""
 
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -43,11 +42,11 @@ class Terminal:
         self._writing = threading.Lock()
         self._one_by_one = False
         self._halting = False
-        self._broken_at = 0.0
+        self._break_sent = False
 
     def open(self) -> None:
         with self._writing:
-            self.in_step = False
+            self.in_step = self._break_sent = False
             self.port.open()
 
     def close(self) -> None:
@@ -56,11 +55,10 @@ class Terminal:
 
     def interrupt(self) -> None:
         """From any thread: break off the running command, and let no further line be entered."""
-        self.interrupted.set()
         with self._writing, suppress(Fault):
-            self.in_step = False
+            self.in_step, self._break_sent = False, bool(self._console.interrupt)
+            self.interrupted.set()
             if self._console.interrupt:
-                self._broken_at = time.monotonic()
                 self.port.write(self._console.interrupt)
 
     def beat(self) -> None:
@@ -125,9 +123,8 @@ class Terminal:
             harmless = self._commands.stop or self._commands.scan
             knocks.append(2 * cancel + harmless.send + console.newline)
         self.in_step = False
-        # A second interrupt, while it is still dealing with the first, kills some consoles.
-        time.sleep(max(0.0, self._broken_at + SETTLE_S - time.monotonic()))
-        deadline, heard = time.monotonic() + patience, ""
+        self._await_earlier_break()
+        deadline, heard = self.port.listened + patience, ""
         for attempt in count():
             self._write(knocks[attempt % len(knocks)])
             # Earlier knocks may yet be answered, if the console is merely slow.
@@ -137,21 +134,30 @@ class Terminal:
             if prompted:
                 self.in_step = True
                 return
-            if time.monotonic() > deadline:
+            if self.port.listened > deadline:
                 raise self._no_prompt(heard, patience)
+
+    def _await_earlier_break(self) -> None:
+        """A second interrupt, while it is still dealing with the first, kills some consoles."""
+        deadline = self.port.listened + GAP_S
+        while self._break_sent and self.port.listened < deadline:
+            if before_prompt(self.port.transcript.answer(), self._console) is not None:
+                break
+            self._read()
+        self._break_sent = False
 
     def _until_settled(self, settle: float) -> tuple[bool, str]:
         """Whether a prompt came and then nothing more, and what was heard."""
-        heard, start = "", time.monotonic()
+        heard, start = "", self.port.listened
         latest = start
-        while (now := time.monotonic()) < start + KNOCK_S + 2 * settle + self.port.wire_time(200):
+        while (now := self.port.listened) < start + KNOCK_S + 2 * settle + self.port.wire_time(200):
             if before_prompt(heard, self._console) is not None:
                 if now > latest + settle:
                     return True, heard
             elif now > latest + (GAP_S if heard else KNOCK_S):
                 break
             if text := self._read():
-                heard, latest = (heard + text)[-LONGEST_REPLY:], time.monotonic()
+                heard, latest = (heard + text)[-LONGEST_REPLY:], self.port.listened
         return False, heard
 
     def _enter(
@@ -199,13 +205,13 @@ class Terminal:
         for keys in line if self._one_by_one else [line]:
             self._write(keys)
             typed += keys
-            deadline = time.monotonic() + FIRST_ECHO_S + self.port.wire_time(2 * len(keys))
+            deadline = self.port.listened + FIRST_ECHO_S + self.port.wire_time(2 * len(keys))
             while (verdict := judge_echo(typed, heard)) is Echo.UNFINISHED:
-                late = time.monotonic() > deadline
+                late = self.port.listened > deadline
                 text = self._read()
                 heard += text
                 if text.strip(BLANK):
-                    deadline = time.monotonic() + GAP_S + self.port.wire_time(2)
+                    deadline = self.port.listened + GAP_S + self.port.wire_time(2)
                 elif late:
                     break
             if verdict is not Echo.RIGHT:
@@ -213,12 +219,12 @@ class Terminal:
         return verdict, heard
 
     def _reply(self, seconds: float, numbers: int) -> str | None:
-        heard, latest = "", time.monotonic()
+        heard, latest = "", self.port.listened
         deadline = latest + 2 * seconds + REPLY_SLACK_S + self.port.wire_time(40 + 12 * numbers)
         while len(heard) < LONGEST_REPLY:
-            now = time.monotonic()
+            now = self.port.listened
             if text := self._read():
-                heard, latest = heard + text, time.monotonic()
+                heard, latest = heard + text, self.port.listened
                 if (reply := before_prompt(heard, self._console)) is not None:
                     return reply
                 if now > deadline + GAP_S:

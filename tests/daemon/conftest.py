@@ -1,12 +1,15 @@
 import pytest
 
-from benchmarks.rig import Rig, until
+from benchmarks.rig import Rig, round_robot, until
 from cnmd.mock import room
+from cnmd.robot.profile import Body
 
 
 @pytest.fixture(scope="package")
 def _shared_rig():
-    with Rig(room(3), seed=3) as rig:
+    # Said to be so slow that the daemon never gives up on a move that a test holds.
+    body = Body(radius=0.29, speed=0.002, turn_speed_deg=0.2)
+    with Rig(room(3), round_robot().model_copy(update={"body": body}), seed=3) as rig:
         yield rig.start()
 
 
@@ -21,7 +24,8 @@ def rig(_shared_rig):
     rig.device.trouble.delay = 0.0
     if rig.daemon is None:
         rig.start()
-    rig.call("stop")
+    if rig.call("status")["state"] != "idle":  # A needless stop would run on into the next test.
+        rig.call("stop")
     until(lambda: rig.call("status")["state"] == "idle")
 
 
@@ -33,7 +37,7 @@ def hold_next_move(rig):
 
     def holding(line):
         key, action = parse(line)
-        rig.device.trouble.delay = 60.0 if action.moves else 0.0
+        rig.device.trouble.delay = 600.0 if action.moves else 0.0
         rig.device.shell.delay = rig.device.trouble.delay
         return key, action
 

@@ -27,6 +27,7 @@ def _learned():
 def rig(_learned):
     _learned.call("map.use", name="default")
     yield _learned
+    _learned.device.trouble.delay = 0.0
     assert _learned.world.collisions == 0
 
 
@@ -192,6 +193,7 @@ def test_a_patrol_runs_until_it_is_stopped_and_watch_sees_it_end(rig):
     rig.call("route.finish")
     patrol, travelled = rig.spawn("goto-sensation", "beat", "--patrol"), rig.world.travelled
     until(lambda: rig.world.travelled > travelled + 4)
+    rig.device.trouble.delay = 1.0  # So that the number of laps is not the machine's speed.
     watch = subprocess.Popen(rig.command("watch", "--once"), stdout=subprocess.PIPE, text=True)
     assert watch.stdout.readline().startswith("goto-sensation")
     rig.call("stop")

@@ -62,12 +62,13 @@ def test_a_service_starts_without_its_robot_and_speaks_the_notify_protocol(rig):
         manager.settimeout(30)
         rig.start(ready=False, NOTIFY_SOCKET=str(rig.folder / "notify"), WATCHDOG_USEC="400000")
         heard = [manager.recv(4096).split(b"\n")[0] for _ in range(4)]
-        assert sorted(heard) == [b"READY=1", *3 * [b"WATCHDOG=1"]]
+        assert heard == [b"READY=1", *3 * [b"WATCHDOG=1"]]
         until(lambda: rig.call("status")["state"] == "fault")
         rig.device.plug()
         assert len(rig.call("sense")["ranges"]) == 24
-        rig.daemon.terminate()
+        rig.daemon.terminate()  # With the manager's queue full of the watchdog's messages.
         until(lambda: manager.recv(4096) == b"STOPPING=1", every=0)
+        until(lambda: rig.daemon.terminate() or rig.daemon.poll() is not None, every=0.001)
         assert rig.stop() == 0
 
 

@@ -135,7 +135,7 @@ json_values = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(st.sampled_from(list(METHODS)), st.data())
 def test_any_parameters_are_either_accepted_as_strict_json_or_refused_in_words(method, data):
     keys = st.sampled_from([*METHODS[method].params.model_fields, "other"])

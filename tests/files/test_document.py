@@ -86,7 +86,7 @@ def test_unreadable_files_are_named(tmp_path):
 WORDS = ["body", "radius", "unit", "sides", "M", "1", "0,5", "&a ", "*a", "\ud800", "? ", "- "]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from([*WORDS, ": ", "\n", "  ", *"[]{},'!~#|"])).map("".join))
 def test_any_text_is_read_or_refused(text):
     with suppress(BadInput):

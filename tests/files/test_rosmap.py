@@ -59,7 +59,7 @@ def test_a_broken_or_huge_image_is_refused(tmp_path, image):
         read_plan(pair(tmp_path, image="floor.pgm"))
 
 
-@settings(derandomize=True, max_examples=30, deadline=None)
+@settings(max_examples=30)
 @given(
     arrays(np.int8, array_shapes(min_dims=2, max_dims=2), elements=st.sampled_from([0, 100, -1])),
     arrays(float, 3, elements=st.floats(-100, 100)),

@@ -2,7 +2,7 @@ from math import inf, nan
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -67,7 +67,6 @@ def test_other_bearings_are_remapped_or_refused(sonar, ring):
 ROW = st.lists(st.floats(0, 3.2) | st.sampled_from([inf, nan]), min_size=4, max_size=4)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(ROW, min_size=1, max_size=5), st.none() | st.text(max_size=20))
 def test_what_is_written_reads_back(sonar, rows, name):
     steps, states = np.random.default_rng(0).normal(size=(2, len(rows), 3))

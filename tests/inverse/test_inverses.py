@@ -14,7 +14,7 @@ WORN.wheels[0] = -0.15, -0.1, 0.02
 
 
 @pytest.mark.parametrize("model", [APriori, Search, Descent])
-@settings(derandomize=True, max_examples=25, deadline=None)
+@settings(max_examples=25)
 @given(st.floats(-3.1, 3.1), st.floats(-2.7, 2.7), st.floats(0, 0.6), st.floats(-0.3, 0.3))
 def test_a_derived_inverse_undoes_a_worn_t(model, heading, turn, ahead, left):
     state = np.array([1.0, 2.0, heading])

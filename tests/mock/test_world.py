@@ -17,7 +17,7 @@ from tests.robot.rigs import EXACT, profile
 HERO = profile()
 ROUND = profile(body={"radius": 0.29})
 BIG = build([Box(0.5, 0.5, 12, 12)], [])
-seeded = settings(derandomize=True, deadline=None, max_examples=12)
+brief = settings(max_examples=12)
 
 
 def exact(robot=HERO, at=(1.5, 6, math.pi), plan=BIG, **physics):
@@ -31,7 +31,7 @@ def rooms_reached(world):
     return [reachable[box.cells].mean() > 0.15 for box in world.plan.rooms]
 
 
-@seeded
+@brief
 @given(st.integers(0, 10_000))
 def test_an_office_is_large_ringed_and_open_throughout(seed):
     plan = office(seed)
@@ -112,7 +112,7 @@ def test_corners_hit_in_a_turn_where_a_round_body_does_not():
     assert [world.collisions for world in worlds] == [0, 1]
 
 
-@seeded
+@brief
 @given(st.lists(st.tuples(st.floats(-3, 3), st.floats(-2, 2)), min_size=10, max_size=30))
 def test_no_moves_take_the_robot_into_a_wall(moves):
     world = World(room(2), ROUND)

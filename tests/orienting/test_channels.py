@@ -8,7 +8,7 @@ from cnmd.orienting.channels import associate, kronecker, narrowing
 from cnmd.orienting.pursuit import FORWARD, LEFT, Pursuit
 
 
-@settings(derandomize=True, max_examples=25)
+@settings(max_examples=25)
 @given(st.integers(0, 1000))
 def test_leaving_out_unlit_features_does_not_change_the_least_squares_fit(seed):
     rng = np.random.default_rng(seed)

@@ -14,7 +14,7 @@ readings = st.one_of(st.floats(0.1, 3.1), st.just(np.inf))
 sensations = st.lists(readings, min_size=24, max_size=24).map(np.array)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(sensations, sensations)
 def test_one_spoilt_scan_in_three_never_denies_an_arrival(goal, spoilt):
     assert homing.compare(goal, np.array([goal, spoilt, goal]), SONAR).differing == 0

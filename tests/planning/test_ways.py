@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.bench import ROUND
@@ -65,7 +65,6 @@ def test_a_polygon_has_an_inside_and_a_line_has_none():
     assert zones.containing({"well": square}, np.array([3.0, 1.0])) is None
 
 
-@settings(derandomize=True)
 @given(poses, poses)
 def test_between_undoes_compose(pose, step):
     assert between(pose, compose(pose, step)) == pytest.approx(step, abs=1e-9)

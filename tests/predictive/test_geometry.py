@@ -9,7 +9,7 @@ from cnmd.space import Move, compose
 SENSED = np.diag([0.01, 0.01, 0.01]) ** 2
 angles = st.floats(-3, 3)
 poses = st.tuples(st.floats(-50, 50), st.floats(-50, 50), angles).map(np.array)
-seeded = settings(derandomize=True, deadline=None, max_examples=60)
+brief = settings(max_examples=60)
 
 
 def practise(topology, pose, move, grip):
@@ -25,7 +25,7 @@ def driven(topology, x):
     return topology.move(np.array([x, 0.5, 0.0]), Move(0, 0.4).step)[0] - x
 
 
-@seeded
+@brief
 @given(poses, angles, st.floats(-0.5, 0.5))
 def test_untaught_it_is_plane_geometry(pose, turn, forward):
     topology, step = Geometry(variable=True), Move(turn, forward).step
@@ -33,7 +33,7 @@ def test_untaught_it_is_plane_geometry(pose, turn, forward):
     assert miss == pytest.approx(0, abs=1e-9)
 
 
-@seeded
+@brief
 @given(poses, angles, st.floats(0.05, 0.5))
 def test_jacobians_match_finite_differences(pose, turn, forward):
     topology, step = Geometry(variable=True), Move(turn, forward).step

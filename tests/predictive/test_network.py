@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from cnmd.predictive.coding import Coding, encode_angles
@@ -17,7 +17,6 @@ def test_the_coding_gives_the_papers_example():
     assert Coding(0, 99, 4).encode(np.array(41.25)) == pytest.approx([0, 0.75, 0.25, 0])
 
 
-@settings(derandomize=True)
 @given(st.floats(-50, 150), st.integers(2, 20))
 def test_a_coded_value_decodes_to_itself_capped(value, units):
     coding = Coding(0, 100, units)
@@ -26,7 +25,6 @@ def test_a_coded_value_decodes_to_itself_capped(value, units):
     assert coding.decode(code) == pytest.approx(np.clip(value, 0, 100), abs=1e-9)
 
 
-@settings(derandomize=True)
 @given(st.floats(-20, 20))
 def test_angles_are_coded_alike_a_full_turn_apart(angle):
     code, turned = encode_angles(np.array([angle, angle + 2 * np.pi]), 8)[0]

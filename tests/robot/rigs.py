@@ -7,13 +7,14 @@ import select
 import subprocess
 import termios
 import threading
-import time
 import tty
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.rig import until
 from cnmd.mock import Device, World, hall
 from cnmd.mock.physics import Physics
 from cnmd.robot.link import Link
@@ -62,11 +63,13 @@ def moves(device):
     return [line for line in list(device.ran) if line[0] in "DT"]
 
 
-def until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.002)
+@contextmanager
+def once_so(condition, action):
+    """Act from another thread as soon as `condition` holds."""
+    with ThreadPoolExecutor(1) as pool:
+        acted = pool.submit(lambda: until(condition) and action())
+        yield
+        acted.result()
 
 
 class Cable:
@@ -129,7 +132,8 @@ BASIC_PROFILE = profile(
 BASIC_PROGRAM = [
     "100 PRINT 100-D;127.5;50+D;.5",
     "110 RETURN",
-    "200 GOTO 200",
+    '200 PRINT "UNDER WAY"',
+    "210 GOTO 210",
     "D=0",
     "A=0",
 ]

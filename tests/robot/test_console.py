@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from cnmd.robot import console
 from cnmd.robot.console import Echo
 from cnmd.robot.profile import Console
-
-seeded = settings(derandomize=True, deadline=None)
 
 
 @pytest.mark.parametrize(
@@ -23,7 +21,6 @@ def test_what_python_would_read_but_no_console_prints_is_garbled(reply):
         console.read_numbers(reply, 3)
 
 
-@seeded
 @given(st.text("0123456789.-+EDe ,\r\n\0x"))
 def test_any_reply_gives_finite_numbers_or_is_garbled(reply):
     try:
@@ -33,7 +30,6 @@ def test_any_reply_gives_finite_numbers_or_is_garbled(reply):
     assert np.isfinite(numbers).all()
 
 
-@seeded
 @given(st.integers(0, 10), st.just("") | st.characters(max_codepoint=255))
 def test_no_lost_or_changed_byte_passes_for_a_right_echo(index, instead):
     line = "DRIVE -12.5"

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import threading
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -15,7 +14,7 @@ from cnmd.robot.doctor import Doctor
 from cnmd.robot.link import Link
 from cnmd.robot.port import Port
 from cnmd.space import Move
-from tests.robot.rigs import BASIC_PROFILE, basic_truth, bwbasic, mock, profile, until
+from tests.robot.rigs import BASIC_PROFILE, basic_truth, bwbasic, mock, once_so, profile
 
 needs_basic = pytest.mark.skipif(not shutil.which("bwbasic"), reason="bwbasic is not installed")
 
@@ -136,13 +135,11 @@ def test_an_endless_basic_program_is_broken_off(tmp_path):
     endless = profile(BASIC_PROFILE, commands__drive__send="D={value}: GOSUB 200")
     with bwbasic(tmp_path) as port, closing(Link(port, endless)) as link:
         link.connect()
-
-        def stop():
-            until(lambda: link.transcript()[-1] == r"< '\r\n'")
-            link.interrupt()
-
-        threading.Thread(target=stop).start()
-        with pytest.raises(Stopped):
+        # The echo of Enter is the kernel's: an interrupt just after it could discard the line.
+        with (
+            once_so(lambda: "UNDER WAY" in link.transcript()[-1], link.interrupt),
+            pytest.raises(Stopped),
+        ):
             link.move(Move(forward=0.254))
         link.halt()
         assert link.scan().ranges[0] == pytest.approx(90 * 0.0254)

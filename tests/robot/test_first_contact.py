@@ -11,10 +11,11 @@ from io import StringIO
 import numpy as np
 import pytest
 
+from benchmarks.rig import until
 from cnmd.ctl.main import run
 from cnmd.robot import doctor
 from cnmd.robot.calibration import Calibration
-from tests.robot.rigs import linked, mock, moves, profile, until
+from tests.robot.rigs import linked, mock, moves, profile
 
 FACING_A_WALL = (1.2, 2.2, math.pi)
 BEARINGS = np.array(profile().sonar.bearings_deg)

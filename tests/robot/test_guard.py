@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.bench import HERO, ROUND
@@ -92,7 +92,6 @@ def test_a_rectangle_beside_a_wall_may_not_swing_its_corners_into_it():
     assert guard_after(wall, wall, profile=HERO).allow(Move(0, 0.1)).forward == 0.1
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.complex_numbers(min_magnitude=0.35, max_magnitude=2), st.floats(-3.2, 3.2))
 def test_a_free_run_ends_at_the_point_and_never_touches_it_sooner(point, course):
     (run,) = free_run(np.array([point]), np.array([course]), 0.3)

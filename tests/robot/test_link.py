@@ -1,18 +1,20 @@
 """The driver on a bad line, and with a failing robot."""
 
+import itertools
 import math
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from benchmarks.rig import until
 from cnmd.faults import Fault, Stopped
-from cnmd.robot import link as link_module
 from cnmd.robot import terminal
 from cnmd.robot.link import Link
 from cnmd.space import Move
-from tests.robot.rigs import cabled, linked, mock, moves, once, profile, until
+from tests.robot.rigs import cabled, linked, mock, moves, once, once_so, profile
 
 AHEAD = Move(forward=0.3175)
 QUICK = profile(body__speed=100, body__turn_speed_deg=1e4, body__scan_time=0)
@@ -20,11 +22,9 @@ QUICK = profile(body__speed=100, body__turn_speed_deg=1e4, body__scan_time=0)
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(terminal, "FIRST_ECHO_S", 0.2)
-    monkeypatch.setattr(terminal, "KNOCK_S", 0.1)
-    monkeypatch.setattr(terminal, "REPLY_SLACK_S", 0.3)
-    monkeypatch.setattr(terminal, "PATIENCE_S", 0.5)
-    monkeypatch.setattr(link_module, "HALT_PATIENCE_S", 0.3)
+    monkeypatch.setattr(terminal, "FIRST_ECHO_S", 0.6)
+    monkeypatch.setattr(terminal, "REPLY_SLACK_S", 0.6)
+    monkeypatch.setattr(terminal, "PATIENCE_S", 1.0)
 
 
 def kind_of(action):
@@ -59,9 +59,16 @@ def test_a_damaged_enter_is_not_pressed_again(impatient, arrives):
 
 
 def test_a_scan_far_slower_than_the_last_is_asked_again_and_then_awaited(impatient):
-    with cabled(profile(body__scan_time=600)) as (link, device, _):
+    with cabled(profile(body__scan_time=600)) as (link, device, cable):
         clean = link.scan().ranges
-        device.trouble.delay = 1.5
+        device.trouble.delay = 600
+
+        def quicker_once_interrupted(data):
+            if b"SCAN" in data and device.shell.interrupts > 1:
+                device.trouble.delay = 1.5
+            return data
+
+        cable.outward = quicker_once_interrupted
         np.testing.assert_array_equal(link.scan().ranges, clean)
         assert list(device.ran) == ["SCAN"] * 3
 
@@ -69,7 +76,7 @@ def test_a_scan_far_slower_than_the_last_is_asked_again_and_then_awaited(impatie
 def test_a_move_far_slower_than_the_last_is_awaited(impatient):
     with linked(profile(body__speed=0.01)) as (link, device):
         link.move(AHEAD)
-        device.trouble.delay = 1.0
+        device.trouble.delay = 1.5
         assert link.move(AHEAD).certain
 
 
@@ -175,18 +182,23 @@ def test_slow_replies_are_waited_for():
         assert device.shell.interrupts == 1
 
 
-def during_a_move(device, action):
-    def act():
-        until(lambda: device.shell.moving)
-        action()
+def test_time_in_which_the_computer_was_held_up_is_not_counted_against_the_robot(monkeypatch):
+    clock = itertools.count(step=60)
+    monkeypatch.setattr("cnmd.robot.port.time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with linked() as (link, device):
+        device.trouble.delay = 0.1
+        assert link.move(AHEAD).certain
+        assert (list(device.ran), device.shell.interrupts) == (["DRIVE 12.5"], 1)
 
-    threading.Thread(target=act).start()
+
+def during_a_move(device, action):
+    return once_so(lambda: device.shell.moving, action)
 
 
 def test_a_reboot_in_mid_move_makes_it_uncertain():
     with linked(profile(body__speed=0.01), time_scale=1) as (link, device):
-        during_a_move(device, device.reboot)
-        assert not link.move(AHEAD).certain
+        with during_a_move(device, device.reboot):
+            assert not link.move(AHEAD).certain
         assert moves(device) == ["DRIVE 12.5"]
 
 
@@ -200,8 +212,7 @@ def test_a_banner_while_idle_costs_nothing():
 @pytest.mark.parametrize("base", ["hero2000", "homebuilt"])
 def test_an_interrupt_from_another_thread_stops_the_wheels(base):
     with linked(profile(base, body__speed=0.01), time_scale=1) as (link, device):
-        during_a_move(device, link.interrupt)
-        with pytest.raises(Stopped):
+        with during_a_move(device, link.interrupt), pytest.raises(Stopped):
             link.move(AHEAD)
         truth = device.truth()
         assert not truth["moving"]

@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from cnmd.faults import BadInput
@@ -12,7 +12,6 @@ HERO = shipped_profiles()["hero2000"].read_text()
 PROFILES = [load_profile(name) for name in shipped_profiles()]
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.sampled_from(PROFILES), st.floats(-math.pi, math.pi), st.floats(-0.5, 0.5))
 def test_rounding_never_lengthens_a_drive_and_is_what_is_typed(profile, turn, forward):
     rounded, drive = profile.rounded(Move(turn, forward)), profile.commands.drive

@@ -20,6 +20,11 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PAT
 
 PATIENCE_MS = 60_000
 PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
+# Otherwise a message could fade, or a Delete button disarm, before a slow machine had got to it.
+NO_FADING = """
+const later = window.setTimeout;
+window.setTimeout = (act, ms) => (ms < 3000 ? later(act, ms) : 0);
+"""
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +56,11 @@ def page(browser, url, rig):
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
+        page.add_init_script(NO_FADING)
         page.goto(url)
         expect(page.locator("#state")).to_have_text("Ready")
+        until(lambda: ask(page, "Boolean(scene.floor)"))
+        catch_up(page)
         yield page
     rig.device.trouble.delay = 0.0
     until(lambda: rig.call("status")["state"] == "idle")
@@ -60,8 +68,26 @@ def page(browser, url, rig):
     assert rig.world.collisions == 0
 
 
+def ask(page, expression):
+    return page.evaluate(f"import('./app.js').then(({{ link, scene, view }}) => {expression})")
+
+
+def catch_up(page):
+    """Until the page has heard and drawn the end of every job so far."""
+    ask(page, "link.call('status')")
+    expect(page.locator("#state")).to_have_text("Ready")
+    page.evaluate("new Promise(requestAnimationFrame)")
+
+
 def tap(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).tap()
+    """Returns once the page has had the click, which the browser sends some time after a tap."""
+    button = page.get_by_role(role, name=name, exact=True)
+    button.evaluate("""button => {
+        window.clicked = false;
+        button.addEventListener("click", () => (window.clicked = true), { once: true });
+    }""")
+    button.tap()
+    until(lambda: page.evaluate("clicked"))
 
 
 def told(page, text):
@@ -71,9 +97,8 @@ def told(page, text):
 
 def tap_map(page, point):
     """Taps where the page draws `point`."""
-    until(lambda: page.evaluate("import('./app.js').then(({ scene }) => Boolean(scene.floor))"))
-    page.evaluate("new Promise(requestAnimationFrame)")
-    x, y = page.evaluate("at => import('./app.js').then(({ view }) => view.toScreen(at))", [*point])
+    catch_up(page)
+    x, y = ask(page, f"view.toScreen({point.tolist()})")
     page.locator("#map").tap(position={"x": x, "y": y})
 
 
@@ -101,6 +126,7 @@ def test_tapping_the_floor_and_then_a_place_takes_the_robot_there(page, rig):
         if goal is home:
             page.get_by_label("Place name").fill("desk")
             tap(page, "Save place")
+            told(page, "Saved desk")
             expect(page.locator("#place-list")).to_contain_text("desk")
     tap_map(page, home)
     expect(page.locator("#offer")).to_contain_text("Go to desk?")
@@ -111,19 +137,21 @@ def test_tapping_the_floor_and_then_a_place_takes_the_robot_there(page, rig):
 
 def test_a_route_is_driven_taught_run_and_deleted(page, rig):
     rig.call("goto.pose", **dict(zip("xy", open_floor(rig).tolist(), strict=True)))
+    catch_up(page)
     tap(page, "Routes", "tab")
     page.get_by_label("Route name").fill("tour")
     tap(page, "Teach")
+    expect(page.locator("#teaching")).to_be_visible()
     start = rig.world.pose.copy()
     for name in "Forward", "Turn left":
-        scans = rig.world.scans
         tap(page, name)
-        until(lambda scans=scans: rig.world.scans > scans and rig.call("status")["state"] == "idle")
+        expect(page.locator("#sense")).to_be_enabled()
     assert between(start, rig.world.pose) == pytest.approx([0.25, 0, math.radians(30)], abs=0.06)
     end = rig.world.pose.copy()
     tap(page, "Finish")
     told(page, "Saved the route tour")
     rig.call("move", turn=2.0)
+    catch_up(page)
     tap(page, "Run tour")
     told(page, "Arrived")
     assert between(end, rig.world.pose) == pytest.approx([0, 0, 0], abs=0.25)

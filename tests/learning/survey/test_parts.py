@@ -36,7 +36,7 @@ def seen(points, poses):
     return scans, landmarks
 
 
-@settings(max_examples=10, deadline=None, derandomize=True)
+@settings(max_examples=10)
 @given(st.floats(-50, 50), st.floats(-3.1, 3.1))
 def test_echoes_are_put_on_the_wall_in_any_frame(x, heading):
     frame = np.array([x, -x, heading])

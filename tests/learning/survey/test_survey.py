@@ -170,7 +170,7 @@ def test_a_step_that_is_no_number_is_refused_and_a_vast_one_is_not_believed():
     assert len(survey.poses) == 2
 
 
-@settings(max_examples=10, deadline=None, derandomize=True)
+@settings(max_examples=10)
 @given(
     arrays(float, (48, 3), elements=st.floats(-3.2, 3.2)),
     arrays(float, (48, 12), elements=st.floats(-1, 4) | st.sampled_from([np.nan, np.inf])),

@@ -20,13 +20,14 @@ export const scene = {
   target: null,
 };
 let online = false;
+let jobsAsked = 0;
 let tab = "home";
 let messageTimer;
 let shownPlan = null;
 let fetchingPlan = false;
 
 export const view = new MapView($("map"), $("dial"), scene, onTap);
-const link = new Link({ open: onOpen, close: onClose, event: onEvent });
+export const link = new Link({ open: onOpen, close: onClose, event: onEvent });
 
 const refresh = {
   async places() {
@@ -115,7 +116,7 @@ async function followPlan() {
 
 function render() {
   const { status, draft } = scene;
-  const busy = isBusy(status);
+  const busy = jobsAsked > 0 || isBusy(status);
   document.body.classList.toggle("offline", !online);
   $("lamp").className = !online || status.fault ? "bad" : busy ? "busy" : "idle";
   $("state").textContent = online ? stateWords(status) : "Not connected";
@@ -165,10 +166,13 @@ async function request(method, params, done = () => "") {
 }
 
 async function job(method, params, done) {
+  jobsAsked++; // The daemon's word comes too late to keep off a second tap.
   withdrawOffer();
   // A phone that sleeps drops the connection, which stops the job.
   const awake = navigator.wakeLock?.request().catch(() => null);
   const succeeded = await request(method, params, done);
+  jobsAsked--;
+  render();
   if (!online) tell("The connection was lost. That stops the job that this page started.", true);
   awake?.then((lock) => lock?.release());
   return succeeded;
