@@ -11,7 +11,7 @@ from cnmd.experiments.report import Axes, Report, Row, Table
 from cnmd.mock import World, room
 from cnmd.orienting.tracking import locate
 from cnmd.predictive.echo_field import EchoField
-from cnmd.predictive.echo_kernels import COLUMNS, WEIGHT
+from cnmd.predictive.echo_units import COLUMNS, WEIGHT
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Vector
 
@@ -31,13 +31,12 @@ class UniformField(EchoField):
     def _sprout(self, pose: Vector, sensation: Vector) -> None:
         self._prune()
 
-    def _prune(self) -> None:
+    def _prune(self, rows: Array | None = None) -> None:
+        if not len(self.units):
+            self._units.extend(self._lattice)
+        if rows is not None:
+            self.units[:] = rows
         self.units[:, :WEIGHT] = self._lattice[:, :WEIGHT]
-
-    def _adopt(self, units: Array) -> None:
-        units = (units if len(units) else self._lattice).copy()
-        units[:, :WEIGHT] = self._lattice[:, :WEIGHT]
-        super()._adopt(units)
 
 
 def experiment(seed: int) -> Report:

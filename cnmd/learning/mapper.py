@@ -4,6 +4,7 @@ import numpy as np
 
 from cnmd.learning.survey import Survey
 from cnmd.predictive.echo_field import EchoField
+from cnmd.predictive.floor import FARTHEST_M
 from cnmd.predictive.map import PredictiveMap
 from cnmd.predictive.samples import Samples
 from cnmd.space import Vector, wrap
@@ -62,7 +63,8 @@ class Mapper:
         elif self._online or len(shift) == 1:
             chart.field.learn(pose, sensation)
         reach = RELEARNED_M if self._waited == 0 else NEAR_M
-        chart.floor.redraw(pose, reach, chart.samples, chart.field.solid())
+        solid = chart.field.solid_near(pose, reach + FARTHEST_M)
+        chart.floor.redraw(pose, reach, chart.samples, solid)
         return pose
 
     def refine(self) -> Vector:

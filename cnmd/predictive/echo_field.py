@@ -10,16 +10,29 @@ import numpy as np
 
 from cnmd.predictive import echo_kernels as kernels
 from cnmd.predictive.background import Background
-from cnmd.predictive.echo_kernels import ALL_HITS, COLUMNS, SOLID, TILES, WEIGHT, X, Y
+from cnmd.predictive.echo_solids import settle
+from cnmd.predictive.echo_units import (
+    CLAIMS,
+    COLUMNS,
+    DIRECTIONS,
+    HITS,
+    SOLID,
+    SPACING_M,
+    TRIALS,
+    WEIGHT,
+    Units,
+)
 from cnmd.predictive.protocols import Match
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Arrays, Vector
 
 EXPLAINED = 1.5  # a beam that scores this well needs no new units
-FEWEST_HITS = 0.05  # a unit with a smaller share of all echoes is dropped
+LOWEST_RATE = 0.008  # below this a unit is not worth its time when predicting
 CLEAR_MARGIN_M = 0.06  # inside the nearest echo, less this, the floor is empty
+UNDER_ROBOT_M = 0.15  # all that is surely empty, if the sonars leave a side unwatched
 CHANGED = 0.6  # the share of beams that mislead, in a room that has been rearranged
 EPOCHS = 3  # more of them fit the samples better and fresh scans worse
+BATCH = 200  # samples between heartbeats
 _NO_UNITS = np.empty((0, COLUMNS), np.float32)
 
 
@@ -30,43 +43,49 @@ class EchoField:
         self.background = Background(sonar, stored["background"] if stored else None)
         self._mounts = np.ascontiguousarray(sonar.mounts, np.float64)
         self._offset = float(np.hypot(*sonar.mounts[:, :2].T).max())
-        arc = 2 + sonar.max_range * 2 * sonar.cone / kernels.SPACING_M
+        arc = 2 + sonar.max_range * 2 * sonar.cone / SPACING_M
         self._most_new = int(len(sonar) * arc)
-        self._all_round = np.ptp(np.cos(sonar.bearings)) > 1.9
-        self._count = 0
-        self._adopt(np.c_[stored["places"], stored["counts"]] if stored else _NO_UNITS)
+        self._clears = sonar.all_round
+        self._units = Units(self._most_new)
+        if stored:
+            self._units.extend(np.c_[stored["places"], stored["counts"]])
 
     @classmethod
     def of_surfaces(cls, sonar: Sonar, faces: Vector, normals: Vector, limit: float) -> "EchoField":
         """A field of known walls, which echo pulses that come within `limit` of head-on."""
-        directions = np.arange(kernels.DIRECTIONS) * math.tau / kernels.DIRECTIONS
+        directions = np.arange(DIRECTIONS) * math.tau / DIRECTIONS
         slant = np.arccos(-np.cos(directions - normals[:, None]))
         units = np.zeros((len(faces), COLUMNS), np.float32)
         units[:, :WEIGHT], units[:, SOLID] = faces, 1
-        units[:, kernels.HITS : kernels.TRIALS] = 9 * (0.5 + (limit - slant) * 4).clip(0, 1)
-        units[:, kernels.TRIALS : kernels.CLAIMS] = 10
+        units[:, HITS:TRIALS] = 9 * (0.5 + (limit - slant) * 4).clip(0, 1)
+        units[:, TRIALS:CLAIMS] = 10
         field = cls(sonar)
-        field._adopt(units)
+        field._units.extend(units)
         return field
 
     def arrays(self) -> Arrays:
         self._prune()
-        counts = np.minimum(self.units[:, WEIGHT:], np.finfo(np.float16).max)
+        counts = np.empty((len(self.units), COLUMNS - WEIGHT), np.float16)
+        np.minimum(self.units[:, WEIGHT:], np.finfo(np.float16).max, out=counts)
         return {
             "places": self.units[:, :WEIGHT].copy(),
-            "counts": counts.astype(np.float16),
+            "counts": counts,
             "cone": np.array(self.cone),
             "background": self.background.counts.copy(),
         }
 
     @property
     def units(self) -> Array:
-        return self._units[: self._count]
+        return self._units.rows
 
     def solid(self) -> Vector:
         """Where something stands."""
         units = self.units
         return np.array(units[units[:, SOLID] > 0, :WEIGHT], np.float64)
+
+    def solid_near(self, centre: Vector, reach: float) -> Vector:
+        """The same within a square, at a cost that does not grow with the floor."""
+        return self._units.solid_near(centre, reach)
 
     def predict(self, state: Vector) -> Vector:
         ranges, chance = self.expect(state[None], self._mounts)
@@ -113,17 +132,17 @@ class EchoField:
         """Online learning: one sample, at once."""
         self.background.learn(sensation)
         self._sprout(pose, sensation)
-        self._credit(pose, sensation, self._units)
+        self._credit(pose, sensation, self.units)
 
     def fit(
         self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None], epochs: int = EPOCHS
     ) -> None:
         """Learn these samples from nothing: once online, then in epochs."""
         self.background = Background(self.sonar)
-        self._adopt(_NO_UNITS)
+        self._units = Units(self._most_new)
         for index, (pose, sensation) in enumerate(zip(poses, sensations, strict=True)):
             self.learn(pose, sensation)
-            if index % 200 == 199:
+            if index % BATCH == BATCH - 1:
                 self._prune()
                 heartbeat()
         for _ in range(epochs):
@@ -132,30 +151,25 @@ class EchoField:
     def epoch(self, poses: Vector, sensations: Vector, heartbeat: Callable[[], None]) -> None:
         """Epochal learning: credit every sample under the old weights, then change them all."""
         self._prune()
-        fresh = np.zeros_like(self.units)
-        fresh[:, :WEIGHT] = self.units[:, :WEIGHT]
-        fresh[:, WEIGHT] = 10.0
+        fresh = self._units.blank()
         for index, (pose, sensation) in enumerate(zip(poses, sensations, strict=True)):
             self._credit(pose, sensation, fresh)
-            if index % 200 == 199:
+            if index % BATCH == BATCH - 1:
                 heartbeat()
-        self._adopt(fresh)
-        self._prune()
+        self._prune(fresh)
 
     def graft(self, other: "EchoField", centre: Vector, radius: float) -> None:
         """Within `radius` of `centre`, take the units of `other`."""
         mine, theirs = (np.hypot(*(f.units[:, :WEIGHT] - centre[:2]).T) for f in (self, other))
-        self._adopt(np.concatenate([self.units[mine >= radius], other.units[theirs < radius]]))
+        self._units.drop(mine < radius)
+        self._units.extend(other.units[theirs < radius])
 
     @property
     def _beams(self) -> tuple[float, float]:
         return math.sin(self.cone / 2), self.sonar.max_range
 
-    def _visible(self, pose: Vector, lowest: float = kernels.LOWEST_RATE) -> Array:
-        reach = self.sonar.max_range + self._offset
-        return kernels.visible(
-            self._units, self._first, self._next, pose[0], pose[1], reach, lowest
-        )
+    def _visible(self, pose: Vector, lowest: float = LOWEST_RATE) -> Array:
+        return self._units.view(pose, self.sonar.max_range + self._offset, lowest)
 
     def _backward(
         self, seen: Array, pose: Vector, sensation: Vector, blur: float, into: Array = _NO_UNITS
@@ -175,42 +189,15 @@ class EchoField:
         ranges = np.fmin(sensation, 1.0)
         beam = int(ranges.argmin())
         nearest, axis = float(ranges[beam]), pose[2] + self._mounts[beam, 2]
-        clear = nearest - CLEAR_MARGIN_M if self._all_round else 0.15
-        kernels.settle(into, seen, clear, nearest * math.cos(axis), nearest * math.sin(axis))
+        clear = nearest - CLEAR_MARGIN_M if self._clears else UNDER_ROBOT_M
+        settle(into, seen, clear, nearest * math.cos(axis), nearest * math.sin(axis))
 
     def _sprout(self, pose: Vector, sensation: Vector) -> None:
-        if self._count + self._most_new > len(self._units):
-            self._adopt(self.units)
         scores, _ = self._backward(self._visible(pose), pose, sensation, 0.0)
         news = np.where(
             (scores < EXPLAINED) & (sensation < self.sonar.max_range), sensation, np.inf
         )
-        lists = self._units, self._first, self._next, self._count
-        self._count = kernels.sprout(*lists, pose.copy(), self._mounts, news, self.cone / 2)
+        self._units.sprout(pose, self._mounts, news, self.cone / 2)
 
-    def _prune(self) -> None:
-        """Drop idle units, and merge those that have drawn together."""
-        units = self.units[self.units[:, ALL_HITS] >= FEWEST_HITS]
-        if len(units):
-            cells = np.floor(units[:, :WEIGHT] / kernels.SPACING_M).astype(np.int64) + 2**20
-            # Sorting by tile first keeps neighbours close in memory.
-            keys = (cells >> 3) @ [64, 2**24] + (cells & 7) @ [1, 8]
-            order = np.argsort(keys, kind="stable")
-            units, keys = units[order], keys[order]
-            starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
-            places = np.add.reduceat(units[:, [X, Y]] * units[:, [WEIGHT]], starts, dtype=float)
-            merged = np.add.reduceat(units, starts)
-            merged[:, :WEIGHT] = places / merged[:, [WEIGHT]]
-            # The same pulses reached both, so those do not add up.
-            shared = np.r_[SOLID, kernels.ALL_TRIALS, kernels.TRIALS : COLUMNS]
-            merged[:, shared] = np.maximum.reduceat(units[:, shared], starts)
-            units = merged
-        self._adopt(units)
-
-    def _adopt(self, units: Array) -> None:
-        self._count = len(units)
-        self._units = np.empty((len(units) * 5 // 4 + 4 * self._most_new, COLUMNS), np.float32)
-        self._units[: len(units)] = units
-        self._first = np.full((TILES, TILES), -1, np.int32)
-        self._next = np.empty(len(self._units), np.int32)
-        kernels.link(self._units, self._first, self._next, 0, self._count)
+    def _prune(self, rows: Array | None = None) -> None:
+        self._units.prune(self.units if rows is None else rows)

@@ -1,4 +1,4 @@
-"""The arithmetic of the echo field.
+"""What the units in view make of a pulse: scores, their gradients, and credit.
 
 A unit j is a spot that can echo. A pulse meets the units of its cone nearest first, and each
 answers with chance q_j = rate_j(direction) * window(angle off the axis). The first answer wins:
@@ -15,117 +15,32 @@ from typing import Any
 import numpy as np
 
 from cnmd.kernel import kernel
+from cnmd.predictive.echo_units import (
+    ALL_HITS,
+    ALL_TRIALS,
+    CLAIMS,
+    DIRECTIONS,
+    DX,
+    DY,
+    HITS,
+    ID,
+    RANGE,
+    RATE,
+    SECTOR,
+    SLOPE,
+    TRIALS,
+    WEIGHT,
+    X,
+    Y,
+)
 from cnmd.space import Array, Vector
-
-DIRECTIONS = 16
-X, Y, WEIGHT, SOLID, ALL_HITS, ALL_TRIALS = range(6)
-HITS, TRIALS, CLAIMS = 6, 6 + DIRECTIONS, 6 + 2 * DIRECTIONS
-COLUMNS = 6 + 3 * DIRECTIONS
-"""A unit is a row. By direction it counts echoes that it gave, pulses that reached it, and
-claims: how often it was among the likeliest causes of an echo."""
-
-SPACING_M = 0.05
-TILE_M = 0.4
-TILES = 256  # a side of the hash table; floors wider than this wrap, which only costs time
 
 NOISE_M, NOISE_PER_M = 0.012, 0.007  # of a range, the map's own error included
 EDGE_M, EDGE_PER_M = 0.02, 0.03  # half the width over which a cone's edge fades
 OUTLIERS = 0.1  # ghosts, lost echoes, people and moved furniture
-PRIOR_HITS, PRIOR_TRIALS = 0.01, 0.4  # an untried unit answers rarely
-SHARING = 0.03  # how much each direction learns from all the others
-HIGHEST_RATE = 0.95
-LOWEST_RATE = 0.008  # below this a unit is not worth its time when predicting
-
-SHADOW_BINS = 128
-SHADOW_DEPTH_M = 0.3  # a wall seen at a slant is this deep along the beam
 NEAR_M = 1.3  # farther arcs are too long for one of them to make a unit solid
-WELL_HEARD, UNDERFOOT_M = 1.05, 0.24  # more claims than one ghost makes; well inside any robot
-OVERHANG_M = 0.25
-SOLID_CLAIMS = 0.7
 
 _SINGLE: Any = np.float32  # twice as many fit a vector register
-_ID, _X, _Y, _RANGE, _RATE, _SECTOR, _SLOPE = range(7)
-
-
-@kernel
-def _turns(y: float, x: float) -> float:
-    """atan2 in turns, from 0 to 1, good to 0.001 degree and five times faster."""
-    small, large = min(abs(x), abs(y)), max(abs(x), abs(y), 1e-9)
-    a = small / large
-    s = a * a
-    angle = a * (0.999866 + s * (-0.3302995 + s * (0.180141 + s * (-0.085133 + s * 0.0208351))))
-    angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
-    angle = math.pi - angle if x < 0 else angle
-    return min((math.tau - angle if y < 0 else angle) / math.tau, 0.999999)
-
-
-@kernel
-def _tile(metres: float) -> int:
-    return math.floor(metres / TILE_M)
-
-
-@kernel
-def link(units: Array, first: Array, following: Array, start: int, end: int) -> None:
-    """Enter units `start` to `end` in the lists of their tiles."""
-    for j in range(start, end):
-        row, column = _tile(units[j, Y]) % TILES, _tile(units[j, X]) % TILES
-        following[j] = first[row, column]
-        first[row, column] = j
-
-
-@kernel
-def visible(
-    units: Array, first: Array, following: Array, x: float, y: float, reach: float, lowest: float
-) -> Array:
-    """The units that could answer from (x, y), nearest first, less those behind solid ones."""
-    near = np.empty((min(len(units), int(16 * (reach / SPACING_M) ** 2)), 7), np.float32)
-    shadow = np.full(SHADOW_BINS, reach, np.float32)
-    count = 0
-    for row in range(_tile(y - reach), _tile(y + reach) + 1):
-        for column in range(_tile(x - reach), _tile(x + reach) + 1):
-            j = first[row % TILES, column % TILES]
-            while j >= 0 and count < len(near):
-                dx, dy = units[j, X] - x, units[j, Y] - y
-                if dx * dx + dy * dy < reach * reach:
-                    distance, turns = max(math.sqrt(dx * dx + dy * dy), 0.01), _turns(dy, dx)
-                    near[count, _ID], near[count, _X], near[count, _Y] = j, dx, dy
-                    near[count, _RANGE], near[count, _SECTOR] = distance, turns * DIRECTIONS
-                    count += 1
-                    if units[j, SOLID] > 0 and distance > SHADOW_DEPTH_M:
-                        half = 0.6 * SPACING_M / distance / math.tau
-                        start = int((turns + 1 - half) * SHADOW_BINS + 0.5)
-                        for b in range(start, int((turns + 1 + half) * SHADOW_BINS + 0.5)):
-                            shadow[b % SHADOW_BINS] = min(shadow[b % SHADOW_BINS], distance)
-                j = following[j]
-
-    starts = np.zeros(int(reach * 200) + 3, np.int32)  # a counting sort, by half centimetres
-    for i in range(count):
-        near[i, _RATE] = -1
-        behind = shadow[int(near[i, _SECTOR] * (SHADOW_BINS / DIRECTIONS)) % SHADOW_BINS]
-        if near[i, _RANGE] > behind + SHADOW_DEPTH_M:
-            continue
-        j, a = int(near[i, _ID]), int(near[i, _SECTOR])
-        share, b = near[i, _SECTOR] - a, (a + 1) % DIRECTIONS
-        more_hits = units[j, HITS + b] - units[j, HITS + a]
-        more_trials = units[j, TRIALS + b] - units[j, TRIALS + a]
-        hits = units[j, HITS + a] + share * more_hits + SHARING * units[j, ALL_HITS]
-        trials = units[j, TRIALS + a] + share * more_trials + SHARING * units[j, ALL_TRIALS]
-        rate = (hits + PRIOR_HITS) / (trials + PRIOR_TRIALS)
-        if rate >= lowest:
-            slope = (more_hits - rate * more_trials) / (trials + PRIOR_TRIALS)
-            near[i, _RATE] = min(rate, HIGHEST_RATE)
-            near[i, _SLOPE] = slope * DIRECTIONS / math.tau if rate < HIGHEST_RATE else 0.0
-            starts[int(near[i, _RANGE] * 200) + 1] += 1
-    for b in range(1, len(starts)):
-        starts[b] += starts[b - 1]
-    seen = np.empty((7, starts[-1]), np.float32)
-    for i in range(count):
-        if near[i, _RATE] >= 0:
-            b = int(near[i, _RANGE] * 200)
-            for column in range(7):
-                seen[column, starts[b]] = near[i, column]
-            starts[b] += 1
-    return seen
 
 
 @kernel
@@ -149,11 +64,11 @@ def _in_cone(
     x, y, cos, sin = beam
     count, last = 0, end + abs(x) + abs(y)
     for i in range(seen.shape[1]):
-        if seen[_RANGE, i] > last:
+        if seen[RANGE, i] > last:
             break
-        dx, dy = seen[_X, i] - x, seen[_Y, i] - y
+        dx, dy = seen[DX, i] - x, seen[DY, i] - y
         ahead = dx * cos + dy * sin
-        width = seen[_RANGE, i] * (sine + EDGE_PER_M) + EDGE_M + slack
+        width = seen[RANGE, i] * (sine + EDGE_PER_M) + EDGE_M + slack
         members[count] = i
         count += (ahead > 0) & (abs(dy * cos - dx * sin) < width) & (ahead < end)
     return count
@@ -246,8 +161,8 @@ def forward(
         for m in range(n):
             alive[m], density[m] = 1, 0
         for i in members[:count]:
-            ux, uy, rate = seen[_X, i], seen[_Y, i], seen[_RATE, i]
-            per_edge = f(_per_edge(seen[_RANGE, i], blur))
+            ux, uy, rate = seen[DX, i], seen[DY, i], seen[RATE, i]
+            per_edge = f(_per_edge(seen[RANGE, i], blur))
             for m in range(n):
                 dx, dy = ux - x[m], uy - y[m]
                 distance = np.sqrt(dx * dx + dy * dy)
@@ -286,10 +201,10 @@ def _trace(
     count, alive = _in_cone(seen, beam, sine, blur, end, members), 1.0
     for c in range(count):
         i = members[c]
-        dx, dy = seen[_X, i] - x, seen[_Y, i] - y
+        dx, dy = seen[DX, i] - x, seen[DY, i] - y
         distance, aside = max(math.hypot(dx, dy), 0.01), dy * cos - dx * sin
-        t = _edge(distance, aside, sine, _per_edge(seen[_RANGE, i], blur))
-        q = seen[_RATE, i] * _window(t)
+        t = _edge(distance, aside, sine, _per_edge(seen[RANGE, i], blur))
+        q = seen[RATE, i] * _window(t)
         trace[c, _DISTANCE], trace[c, _ASIDE], trace[c, _T] = distance, aside, t
         trace[c, _Q], trace[c, _WINS] = q, alive * q
         alive *= 1 - q
@@ -358,14 +273,14 @@ def backward(
             if t <= 0:
                 continue
             cause, q, miss = trace[c, _WINS] / total, trace[c, _Q], measured - distance
-            ux, uy = (seen[_X, i] - x) / distance, (seen[_Y, i] - y) / distance
+            ux, uy = (seen[DX, i] - x) / distance, (seen[DY, i] - y) / distance
             if len(into):
                 # An unexplained reading beyond a unit still tells against it.
                 passed = later + (OUTLIERS / total if miss > 3 * sigma else 0.0)
                 claim = trace[c, _WINS] / likeliest * (1 - OUTLIERS / total)
                 claim *= min(1.0, NEAR_M / distance) ** 2
-                unit = into[int(seen[_ID, i])]
-                _credit(unit, seen[_SECTOR, i], cause, cause + passed * _window(t), claim)
+                unit = into[int(seen[ID, i])]
+                _credit(unit, seen[SECTOR, i], cause, cause + passed * _window(t), claim)
                 unit[WEIGHT] += cause / sigma**2
                 pull = cause / sigma**2 / unit[WEIGHT]
                 unit[X] += pull * (pose[0] + x + measured * ux - unit[X])
@@ -373,16 +288,16 @@ def backward(
             else:
                 precision = cause * 8 / (7 * sigma**2 + miss**2)
                 by_log_q = cause - later * q / (1 - q)
-                per_edge = _per_edge(seen[_RANGE, i], blur)
+                per_edge = _per_edge(seen[RANGE, i], blur)
                 by_t = by_log_q * 6 * (1 - t) / (t * (3 - 2 * t))
                 by_distance = precision * miss + by_t * per_edge * sine
                 by_aside = -by_t * per_edge * math.copysign(1.0, trace[c, _ASIDE])
                 dx, dy = -by_distance * ux + by_aside * sin, -by_distance * uy - by_aside * cos
                 slopes[k, 2] += dy * x - dx * y - by_aside * distance * (ux * cos + uy * sin)
                 # Moving also changes the direction in which the unit is seen, and its edge.
-                by_angle = by_log_q * seen[_SLOPE, i] / seen[_RATE, i] / seen[_RANGE, i]
+                by_angle = by_log_q * seen[SLOPE, i] / seen[RATE, i] / seen[RANGE, i]
                 by_range = -by_t * (t - 0.5) * 2 * per_edge * EDGE_PER_M
-                cx, cy = seen[_X, i] / seen[_RANGE, i], seen[_Y, i] / seen[_RANGE, i]
+                cx, cy = seen[DX, i] / seen[RANGE, i], seen[DY, i] / seen[RANGE, i]
                 slopes[k, 0] += dx + by_angle * cy - by_range * cx
                 slopes[k, 1] += dy - by_angle * cx - by_range * cy
                 slopes[k, 3] += precision
@@ -399,65 +314,3 @@ def _credit(unit: Array, sector: float, hit: float, trial: float, claim: float) 
         unit[CLAIMS + b] += share * claim
     unit[ALL_HITS] += hit
     unit[ALL_TRIALS] += trial
-
-
-@kernel
-def settle(units: Array, seen: Array, clear: float, x: float, y: float) -> None:
-    """Decide anew which of the units in view are solid. Those within `clear` are doubted.
-
-    (x, y) is the nearest echo: units beside it, yet nearer, are the overhang of its arcs.
-    """
-    for i in range(seen.shape[1]):
-        unit = units[int(seen[_ID, i])]
-        if seen[_RANGE, i] < clear:
-            support = 0.0
-            for d in range(DIRECTIONS):
-                support += unit[CLAIMS + d]
-            # A sharp corner is silent from its diagonal, so a well-heard unit keeps other sides.
-            doubtful = support < WELL_HEARD or seen[_RANGE, i] < UNDERFOOT_M
-            doubtful |= math.hypot(seen[_X, i] - x, seen[_Y, i] - y) < OVERHANG_M
-            for d in range(DIRECTIONS):
-                apart = abs((d - seen[_SECTOR, i] + 1.5 * DIRECTIONS) % DIRECTIONS - DIRECTIONS / 2)
-                if doubtful or apart < 1:
-                    unit[ALL_HITS] -= 0.7 * unit[HITS + d]
-                    unit[HITS + d] *= 0.3
-                    unit[CLAIMS + d] *= 0.3
-        # A smooth wall lets slanting pulses by, so only passes in the same direction refute.
-        claims = 0.0
-        for d in range(DIRECTIONS):
-            passes = unit[TRIALS + d] - unit[HITS + d]
-            claims += max(0.0, unit[CLAIMS + d] - 0.3 * passes)
-        unit[SOLID] = claims >= SOLID_CLAIMS
-
-
-@kernel
-def sprout(
-    units: Array,
-    first: Array,
-    following: Array,
-    count: int,
-    pose: Vector,
-    mounts: Vector,
-    ranges: Vector,
-    half_cone: float,
-) -> int:
-    """Add units along the arc of each finite range, where there are none. Return their count."""
-    for k in range(len(ranges)):
-        if not math.isfinite(ranges[k]):
-            continue
-        offset_x, offset_y, _, _ = _beam(pose[2], mounts[k])
-        side = int(ranges[k] * half_cone / SPACING_M + 0.5)
-        for s in range(-side, side + 1):
-            angle = pose[2] + mounts[k, 2] + half_cone * s / (side + 0.5)
-            x = pose[0] + offset_x + ranges[k] * math.cos(angle)
-            y = pose[1] + offset_y + ranges[k] * math.sin(angle)
-            j = first[_tile(y) % TILES, _tile(x) % TILES]
-            while j >= 0 and math.hypot(units[j, X] - x, units[j, Y] - y) > 0.7 * SPACING_M:
-                j = following[j]
-            if j < 0 and count < len(units):
-                for column in range(COLUMNS):
-                    units[count, column] = 0
-                units[count, X], units[count, Y], units[count, WEIGHT] = x, y, 10.0
-                link(units, first, following, count, count + 1)
-                count += 1
-    return count
