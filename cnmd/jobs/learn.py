@@ -13,7 +13,7 @@ from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.navigator import SURVEYED, Navigator
 from cnmd.jobs.orient import settle
 from cnmd.jobs.travel import Journey
-from cnmd.jobs.trial import check_profile, in_earshot
+from cnmd.jobs.trial import check_profile
 from cnmd.planning import revisits
 from cnmd.planning.frontiers import Frontiers, unvisited
 from cnmd.robot.protocol import Motion
@@ -72,15 +72,11 @@ def _mapping(
     nav: Navigator, start: Vector | None, early: list[tuple[Motion, Vector]]
 ) -> Steps[None]:
     """Explore, and whenever the robot is unsure of its place, orient before mapping on."""
-    tried = in_earshot(nav)
-    if tried:
-        yield from check_profile(nav)
+    yield from check_profile(nav)
     if start is not None or not nav.mapped:
         nav.begin_mapping(start, early)
     with closing(_explore(nav)) as work:
         while True:
-            if not tried and (tried := in_earshot(nav)):
-                yield from check_profile(nav)
             if not nav.mapper:
                 yield from _make_sure(nav)
                 nav.begin_mapping(nav.pose, [nav.latest])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cnmd.faults import Fault
 from cnmd.jobs.job import Job, Json, Wait
 from cnmd.jobs.navigator import Navigator
-from cnmd.jobs.trial import watched
+from cnmd.jobs.wheels import watched
 from cnmd.robot.protocol import Motion, Robot
 
 

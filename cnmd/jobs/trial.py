@@ -1,85 +1,58 @@
-"""Small moves that test, against the sonar, whether the robot does what it is sent."""
+"""Small moves that test a profile's signs and units against the sonar, until it is decided."""
 
 import math
-from contextlib import closing
 
 import numpy as np
 
 from cnmd.faults import Fault
-from cnmd.jobs.job import Job, Json, Steps
+from cnmd.jobs.job import Steps
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
 from cnmd.planning import steering
 from cnmd.robot import gains
-from cnmd.robot.guard import MARGIN_M, free_run
-from cnmd.space import Move
+from cnmd.robot.guard import MARGIN_M
+from cnmd.space import Move, Vector
 
 TURNS = (math.radians(37), math.radians(-58))  # unequal, so that no symmetry explains both
-DRIVES_M = (0.02, 0.1, 0.3)  # growing, so that a far too large unit shows before it does harm
-DRIVE_GAINS = np.r_[np.linspace(-3, 4, 141), np.geomspace(4.1, 45, 80)]
-TOLERATED = 0.35  # wheels are off by less, and any wrong unit by more
-HEADINGS = 6
-FEWEST_ECHOES = 3
-ESCAPE_MOVES = 10
-TURN_EXPLAINED = 0.4  # the share of echoes that a true turn leaves unexplained is less
-TURN_EVIDENCE = 0.15  # the share of echoes that another gain must explain better
-DRIVE_EVIDENCE = 1.0  # the number of beams
-WHEEL_TURN, WHEEL_EVIDENCE = math.radians(60), 0.03
-WHEEL_GAINS = np.array([1, 0.87, 0.74, 0.5, 0, -1])  # sound, worn on carpet, and worse
+MOST_SCANS = 120  # then the floor is taken to have no echo that could tell
+TURN_PAIRS, DRIVES = 3, 8  # of one kind, before the other has its turn
+BLIND_M = 0.25  # with nothing in range, ten times this is still clear
+SHORTEST_M, LONGEST_M, GROWTH = 0.004, 0.3, 6.0  # of a drive, and over the longest so far
+LARGEST_GAIN = 40.0  # that a drive leaves room for: metres for inches
+ROOM_USED = 0.5
+INCH_FOR_CM = 2.54
+# In echoes, by which right gains must lead wrong ones to acquit, or trail them to convict.
+TURN_RIGHT, TURN_WRONG = 2.0, 4.0
+DRIVE_RIGHT, DRIVE_WRONG, DRIVE_SURE, RULED_OUT = 1.4, 1.2, 3.0, 0.7
+TURN_LEAD_SHARE = 0.06  # of all echoes: among many, chance gives a lead of a few
+TURN_EXPLAINED = 0.3  # of all echoes, by a gain that convicts: passers-by explain fewer
+CONVICTIONS = 3  # a slanting surface or a passer-by can feign a wrong gain, but not the same one
+ESCAPES_M = (0, 0, 0, 0.03, 0.05, *[0.1] * 8)  # first waiting, since it may be a ghost
 _REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
-
-
-def watched(job: Job, nav: Navigator) -> Job:
-    """The job, but with the wheels checked whenever a scan belies a move."""
-    with closing(job):
-        while True:
-            try:
-                plan = next(job)
-            except StopIteration as end:
-                result: Json = end.value
-                return result
-            yield plan
-            if nav.startled and nav.wheels_trusted:
-                yield from _check_wheels(nav)
-
-
-def _check_wheels(nav: Navigator) -> Steps[None]:
-    """Turn a little, and back. On one wheel a robot turns half as far, and on none not at all."""
-    yield from warm_guard(nav)
-    trials = []
-    for turn in (WHEEL_TURN, -WHEEL_TURN):
-        trials.append((yield from _try(nav, Move(turn))))
-    turned = [trial for trial in trials if trial.move.turn]
-    if not turned:
-        raise Fault("cramped", "The robot is not where it drove, and too near something to turn.")
-    costs = np.mean([gains.mismatch(t, WHEEL_GAINS, nav.sonar) for t in turned], axis=0)
-    if costs[WHEEL_GAINS > 0.6].min() - costs.min() > WHEEL_EVIDENCE:
-        nav.forget()
-        raise Fault(
-            "wheel_stalled",
-            "By its sonar the robot does not move as it is sent. Look for a stalled or caught "
-            "wheel, or check the profile with `cnmctl calibrate`.",
-        )
 
 
 def check_profile(nav: Navigator) -> Steps[None]:
     """Before `learn`, since a wrong sign or unit would yield a wrong map."""
     nav.wheels_trusted = False
     try:
-        yield from _get_clear(nav)
-        yield from _check_turns(nav)
-        yield from _check_drives(nav)
+        turns, drives = _Turns(nav), _Drives(nav)
+        while nav.scans < MOST_SCANS and not (turns.right and drives.right):
+            yield from _find_echoes(nav)
+            yield from _get_clear(nav)
+            if not turns.right:
+                yield from turns.check()
+            if not (turns.right and drives.right):  # driving also finds a spot with more echoes
+                yield from drives.check()
     finally:
         nav.wheels_trusted = True
 
 
 def _get_clear(nav: Navigator) -> Steps[None]:
-    yield from warm_guard(nav)
-    for _ in range(ESCAPE_MOVES):
-        if not nav.guard.tight:
+    for most in ESCAPES_M:
+        if not (nav.guard.tight or nav.guard.bumped):
             return
-        turn, forward = steering.widest(nav.reach)
-        yield Move(turn, min(max(forward, -DRIVES_M[1]), DRIVES_M[1]))
+        turn, forward = steering.widest(nav.reach) if most else Move()
+        yield Move(turn, min(max(forward, -most), most))
     raise Fault(
         "cramped",
         "The robot is too near something to turn. Pull it clear; if it is clear already, check "
@@ -87,69 +60,151 @@ def _get_clear(nav: Navigator) -> Steps[None]:
     )
 
 
-def _check_turns(nav: Navigator) -> Steps[None]:
-    trials: list[gains.Trial] = []
-    for _ in range(2):
-        for turn in TURNS:
-            trials.append((yield from _try(nav, Move(turn))))
-        gain, least = gains.turn_gain(trials, nav.sonar)
-        as_sent = np.mean([gains.mismatch(trial, np.ones(1), nav.sonar) for trial in trials])
-        if as_sent < TURN_EXPLAINED and (
-            abs(gain - 1) < TOLERATED or as_sent - least < TURN_EVIDENCE
-        ):
-            return
-    if abs(gain - 1) < TOLERATED or as_sent - least < TURN_EVIDENCE:
-        return  # too few echoes to tell
-    cause = "commands.turn.positive, or the order of sonar.bearings_deg"
-    raise Fault(
-        "wrong_profile",
-        f"By its sonar the robot turned {gain:.1f} times what was sent. In the profile, "
-        f"check {cause if gain < -0.2 else 'commands.turn.unit'}. {_REMEDY}",
-    )
+def _find_echoes(nav: Navigator) -> Steps[None]:
+    """Go straight on until something is heard. A lone echo may be a ghost, so it must repeat."""
+    yield from warm_guard(nav)
+    while nav.scans < MOST_SCANS and (heard := np.isfinite(nav.latest[1])).sum() < 3:
+        if heard.any():
+            yield Move()
+            if np.isfinite(nav.latest[1][heard]).any():
+                return
+        turn, forward = steering.widest(nav.reach)
+        yield Move(turn, min(forward, BLIND_M))
 
 
-def _check_drives(nav: Navigator) -> Steps[None]:
-    """A slanting surface can feign a wrong gain on one heading, so it must show on three."""
-    assert nav.sensation is not None
-    heard = np.isfinite(nav.sensation).any()
-    course = gains.nearest_echo(nav.sensation, nav.sonar)[1] + math.pi if heard else 0.0
-    wrong: list[float] = []
-    for attempt in range(HEADINGS):
-        turns, votes = steering.TURNS, np.zeros(len(DRIVE_GAINS))
-        yield Move(float(turns[(nav.reach(turns) + 0.2 * np.cos(turns - course)).argmax()]))
-        for metres in DRIVES_M:
-            # There must be room for the drive even if inches are taken for centimetres.
-            room = free_run(nav.guard.echoes, np.zeros(1), nav.body.radius + MARGIN_M)[0]
-            trial = yield from _try(nav, Move(0.0, min(metres, room / 3)))
-            votes += gains.drive_votes(trial, DRIVE_GAINS, nav.sonar.bearings)
-            off = np.abs(DRIVE_GAINS - 1)
-            lead = votes[off < TOLERATED / 2].max() - votes[off > TOLERATED].max()
-            if lead < -DRIVE_EVIDENCE:
-                wrong.append(float(DRIVE_GAINS[votes.argmax()]))
-                break
-        if len(wrong) == 3:
-            break
-        if lead > DRIVE_EVIDENCE or not (heard or votes.any()) or attempt == HEADINGS - 1:
-            return
-        course = 2.2
-    gain = float(np.median(wrong))
-    raise Fault(
-        "wrong_profile",
-        f"By its sonar the robot drove {gain:.1f} times as far as was sent. In the "
-        f"profile, check commands.drive.unit and commands.scan.unit. {_REMEDY}",
-    )
+class _Turns:
+    def __init__(self, nav: Navigator) -> None:
+        self.right = False
+        self._nav = nav
+        self._votes = np.zeros(len(gains.TURN_GAINS))
+        self._echoes = self._pairs = 0
+
+    def check(self) -> Steps[None]:
+        for _ in range(TURN_PAIRS):
+            for turn in TURNS:
+                trial = yield from tried(self._nav, Move(turn))
+                heard = int(np.isfinite(trial.after).sum()) if trial.move.turn else 0
+                unexplained = gains.mismatch(trial, gains.TURN_GAINS, self._nav.sonar)
+                self._votes += heard * (1 - unexplained)
+                self._echoes += heard
+            self._pairs += 1
+            lead, chance = _lead(self._votes, gains.TURN_GAINS), TURN_LEAD_SHARE * self._echoes
+            if lead > max(TURN_RIGHT, chance):
+                self.right = True
+                return
+            explained = self._votes.max() > TURN_EXPLAINED * self._echoes
+            if self._pairs > 1 and explained and -lead > max(TURN_WRONG, chance):
+                raise self._diagnosis()
+
+    def _diagnosis(self) -> Fault:
+        gain = gains.TURN_GAINS[self._votes.argmax()]
+        cause = "commands.turn.positive, or the order of sonar.bearings_deg"
+        return Fault(
+            "wrong_profile",
+            f"By its sonar the robot turned {gain:z.1f} times what was sent. In the profile, "
+            f"check {cause if gain < -0.2 else 'commands.turn.unit'}. {_REMEDY}",
+        )
 
 
-def _try(nav: Navigator, move: Move) -> Steps[gains.Trial]:
+class _Drives:
+    """Each drive is as long as is safe at every gain that the earlier ones have not ruled out."""
+
+    def __init__(self, nav: Navigator) -> None:
+        self.right = False
+        self._nav = nav
+        self._votes = np.zeros(len(gains.DRIVE_GAINS))
+        self._on_heading = self._votes.copy()
+        self._convictions = self._votes.copy()
+        """For each gain, the number of times that it has beaten the right ones on one heading."""
+        self._longest = 0.0
+
+    def check(self) -> Steps[None]:
+        nav, onward = self._nav, True
+        for _ in range(DRIVES):
+            yield from _get_clear(nav)
+            if (turn := self._best_turn(onward)) is None:
+                yield Move(TURNS[0])
+                return
+            if turn:
+                self._on_heading[:] = 0
+                yield Move(turn)
+            length = min(self._lengths(np.zeros(1))[0], GROWTH * self._longest or LONGEST_M)
+            trial = yield from tried(nav, Move(0.0, max(length, nav.profile.commands.drive.least)))
+            onward = self._weigh(trial)
+            if self.right:
+                return
+
+    def _weigh(self, trial: gains.Trial) -> bool:
+        """Returns whether this heading has more to tell."""
+        votes = gains.drive_votes(trial, gains.DRIVE_GAINS, self._nav.sonar.bearings)
+        self._longest = max(self._longest, trial.move.forward)
+        self._votes += votes
+        self._on_heading += votes
+        lead = _lead(self._votes, gains.DRIVE_GAINS)
+        self.right = lead > DRIVE_RIGHT
+        if _lead(self._on_heading, gains.DRIVE_GAINS) > -DRIVE_WRONG:
+            return bool(votes.any())
+        # The navigator ends a job at the third drive that seems held, so two must do.
+        weight = 2 if self._nav.guard.bumped else 1
+        self._convictions += weight * (self._on_heading > self._on_heading.max() - RULED_OUT)
+        self._on_heading[:] = 0
+        if self._convictions[self._votes.argmax()] >= CONVICTIONS and lead < -DRIVE_SURE:
+            raise self._diagnosis()
+        return False
+
+    def _best_turn(self, onward: bool) -> float | None:
+        """To a heading with room, and with walls squarely ahead or behind."""
+        nav, turns = self._nav, steering.TURNS
+        lengths = self._lengths(turns) * (nav.reach(turns) > 0.05)
+        backwards = self._convictions.any() and gains.DRIVE_GAINS[self._votes.argmax()] < -0.5
+        beams = gains.squareness(nav.latest[1], turns, nav.sonar, -0.5 if backwards else 0.5)
+        worth = beams.clip(0, 2.5) * lengths
+        if onward:
+            worth[turns == 0] *= 2
+        else:
+            worth[np.abs(turns) < 0.5] *= 0.1
+        worth *= 1 - 0.03 * np.abs(turns)
+        return float(turns[worth.argmax()]) if worth.any() else None
+
+    def _lengths(self, turns: Vector) -> Vector:
+        nav, ranges = self._nav, self._nav.latest[1]
+        possible = gains.DRIVE_GAINS[self._votes > self._votes.max() - RULED_OUT]
+
+        def room(ranges: Vector, courses: Vector) -> Vector:
+            return ROOM_USED * gains.room(ranges, courses, nav.sonar, nav.body.radius + MARGIN_M)
+
+        lengths = room(ranges, turns) / np.clip(possible.max(), 1, LARGEST_GAIN)
+        if possible.min() < -0.5:
+            lengths = np.minimum(lengths, room(ranges, turns + math.pi))
+        # A gain of 2.54 may instead mean that everything is that much nearer than it reads,
+        # unless that would put walls inside the robot.
+        nearer = ranges / INCH_FOR_CM
+        if possible.max() > 2 and (nearer < nav.body.radius / 2).sum() < 2:
+            lengths = np.minimum(lengths, np.maximum(room(nearer, turns), MARGIN_M))
+        return np.asarray(np.clip(lengths, SHORTEST_M, LONGEST_M))
+
+    def _diagnosis(self) -> Fault:
+        gain = gains.DRIVE_GAINS[self._votes.argmax()]
+        cause = "commands.drive.unit and commands.scan.unit"
+        return Fault(
+            "wrong_profile",
+            f"By its sonar the robot drove {gain:z.1f} times as far as was sent. In the profile, "
+            f"check {'the sign in commands.drive.send' if gain < -0.5 else cause}. {_REMEDY}",
+        )
+
+
+def _lead(votes: Vector, among: Vector) -> float:
+    """Of the gains that sound wheels have, over those that only a wrong profile gives."""
+    right, wrong = (among > 0.72) & (among < 1.2), (among < 0.52) | (among > 1.7)
+    return float(votes[right].max() - votes[wrong].max())
+
+
+def tried(nav: Navigator, move: Move) -> Steps[gains.Trial]:
     before = nav.sensation
     yield move
     assert before is not None
     assert nav.sensation is not None
-    if not nav.last_certain:
+    # A drive that seems held is evidence too: the unit may be far smaller.
+    if not (nav.last_certain or (nav.guard.bumped and move.forward)):
         return gains.Trial(before, Move(), before)
     return gains.Trial(before, Move(nav.last_step[2], nav.last_step[0]), nav.sensation)
-
-
-def in_earshot(nav: Navigator) -> bool:
-    """Whether there are echoes enough to try a profile against."""
-    return int(np.isfinite(nav.latest[1]).sum()) >= FEWEST_ECHOES
