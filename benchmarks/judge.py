@@ -9,7 +9,7 @@ from scipy import spatial
 from scipy.sparse import csgraph
 
 from benchmarks.targets import Target
-from cnmd.experiments.bench import AT_GOAL_DEG, AT_GOAL_M
+from cnmd.experiments.study import AT_GOAL_DEG, AT_GOAL_M
 from cnmd.mock import World
 from cnmd.space import Vector, wrap
 

@@ -7,7 +7,8 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.judge import arrival
-from cnmd.experiments.bench import Bench, round_robot
+from cnmd.experiments.bench import ROUND
+from cnmd.experiments.study import Study
 from cnmd.methods import CHOICES
 from cnmd.mock import room
 from cnmd.robot.profile import Profile, load_profile
@@ -23,14 +24,14 @@ def measure(setting: str, seeds: range, errands: int, profile: Profile) -> str:
     written = dict(pair.split("=") for pair in setting.split(",") if pair != "defaults")
     outcomes, learning, false, collisions = [], [], 0, 0
     for seed in seeds:
-        bench, began = Bench(room(seed), seed, profile, **written), time.process_time()
-        learning.append((bench.learn(), time.process_time() - began))
+        study, began = Study(room(seed), seed, profile, **written), time.process_time()
+        learning.append((study.explore(), time.process_time() - began))
         for _ in range(errands):
-            goal, outcome = bench.errand(**written)
+            goal, outcome = study.errand(**written)
             outcomes.append(outcome)
             if outcome.fault is None and not outcome.arrived:
-                false += not arrival(bench.world, goal).senses_same
-        collisions += bench.world.collisions
+                false += not arrival(study.world, goal).senses_same
+        collisions += study.world.collisions
     arrived = [(100 * o.metres, o.degrees, o.scans) for o in outcomes if o.arrived]
     faults = Counter(o.fault or "elsewhere" for o in outcomes if not o.arrived)
     cells = [setting, f"{len(arrived)}/{len(outcomes)}", false, collisions]
@@ -48,7 +49,7 @@ def main() -> None:
     parser.add_argument("--errands", type=int, default=10, help="in each room")
     parser.add_argument("--profile", help="by default, a round robot with the Hero's sonar")
     options = parser.parse_args()
-    profile = load_profile(options.profile) if options.profile else round_robot()
+    profile = load_profile(options.profile) if options.profile else ROUND
     seeds = range(options.first_seed, options.first_seed + options.rooms)
     print(f"| {COLUMNS.replace('|', ' | ')} |\n{'|---' * (COLUMNS.count('|') + 1)}|")
     for setting in options.settings or ["defaults", *ONE_KEY]:

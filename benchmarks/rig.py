@@ -13,9 +13,9 @@ from typing import NamedTuple
 import yaml
 
 from cnmd.client import Client, NoDaemon
+from cnmd.experiments.bench import ROUND
 from cnmd.mock import World
 from cnmd.mock.device import Device
-from cnmd.robot.profile import Body, load_profile
 
 PROGRAMS = Path(sys.executable).parent
 START_S = 600
@@ -26,10 +26,6 @@ class Outcome(NamedTuple):
     status: int
     json: dict
     stderr: str
-
-
-def round_robot(radius=0.29):
-    return load_profile("hero2000").model_copy(update={"body": Body(radius=radius)})
 
 
 def until(condition, seconds=30.0, every=0.01):
@@ -45,8 +41,8 @@ def until(condition, seconds=30.0, every=0.01):
 class Rig:
     """A daemon in a folder of its own. `settings` are further keys of its config."""
 
-    def __init__(self, plan, profile=None, seed=0, time_scale=0.0, **settings):
-        self.profile = profile or round_robot()
+    def __init__(self, plan, profile=ROUND, seed=0, time_scale=0.0, **settings):
+        self.profile = profile
         self.world = World(plan, self.profile, seed)
         self._scratch = tempfile.TemporaryDirectory(prefix="cnmd-")
         self.folder = Path(self._scratch.name)

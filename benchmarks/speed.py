@@ -121,15 +121,16 @@ def interfaces(rig):
         }
 
 
-def feature_rows(rig, floor):
+def feature_times(rig):
+    """Each command and interface, with its time."""
     rig.do("orient")
     rig.do("route", "record", "tour")
     rig.do("move", "--turn-deg", 30)
     rig.do("route", "finish")
     with interfaces(rig) as ways:
         for command, request in FEATURES.items():
-            cells = [median_ms(way, command, *request) for way in ways.values()]
-            yield f"| {floor} | `{command}` | {' | '.join(cells)} |"
+            for name, way in ways.items():
+                yield command, name, median_ms(way, command, *request)
 
 
 def median_ms(way, *request):
@@ -143,7 +144,18 @@ def median_ms(way, *request):
         if not succeeded:
             return "failed"
         times.append(time.perf_counter() - begun)
-    return f"{1e3 * np.median(times):.1f}"
+    return f"{float(f'{1e3 * np.median(times):.2g}'):g}"
+
+
+def print_features(features, floors):
+    print(
+        f"\nMilliseconds on each floor ({' / '.join(floors)}), the median of {REPEATS}. "
+        "All but the client connect anew each time.\n"
+    )
+    names = list(features["status"])
+    print(f"| command | {' | '.join(names)} |\n{'|---' * (1 + len(names))}|")
+    for command, times in features.items():
+        print(f"| `{command}` | {' | '.join(' / '.join(times[name]) for name in names)} |")
 
 
 class Tour:
@@ -151,7 +163,7 @@ class Tour:
 
     def __init__(self, seed, errands, steps, with_daemon):
         self.seed, self.errands, self.steps, self.with_daemon = seed, errands, steps, with_daemon
-        self.features = []
+        self.features = defaultdict(lambda: defaultdict(list))
         self.cpu_a_scan = {}
 
     def targets(self, floors):
@@ -188,7 +200,8 @@ class Tour:
         for kind, seconds in times.items():
             name = f"{floor}: thinking, {kind}, p99 of {len(seconds)} steps"
             yield Target(name, 1e3 * np.percentile(seconds, 99), "ms", THINKING_MS[kind])
-        self.features += feature_rows(rig, floor)
+        for command, interface, ms in feature_times(rig):
+            self.features[command][interface].append(ms)
         yield Target(f"{floor}: peak memory", rig.memory_mb("VmHWM"), "MB", MEMORY_MB.get(floor))
         if is_last:
             yield replay_scaling(read_recording(rig.folder / "learn.csv"))
@@ -226,9 +239,7 @@ def main():
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {load:.1f} at the start\n")
     tour = Tour(options.seed, options.errands, options.steps, options.daemon)
     print_targets(tour.targets(options.floors))
-    print(f"\nMilliseconds, the median of {REPEATS}; all but the client connect anew each time.\n")
-    print("| floor | feature | cnmctl | socket | client | page |\n|---|---|---|---|---|---|")
-    print("\n".join(tour.features))
+    print_features(tour.features, options.floors)
 
 
 if __name__ == "__main__":

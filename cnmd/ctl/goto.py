@@ -8,7 +8,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.progress import running
-from cnmd.ctl.session import connect, say, session
+from cnmd.ctl.session import ask, say, session
 from cnmd.ctl.words import pose_words, table
 from cnmd.faults import BadInput
 
@@ -94,8 +94,7 @@ def _go(method: str, params: Json) -> Json:
 
 
 def _preview(method: str, goal: Json) -> Json:
-    with connect() as client:
-        result = client.call(method, **goal)
+    result = ask(method, **goal)
     rows = [(place["fit"], pose_words(place)) for place in result["places"]]
     say(table([("fit", "place"), *rows]))
     if result["reachable"] is None:

@@ -9,7 +9,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.saving import check_writable
-from cnmd.ctl.session import connect, say
+from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import date_words, table
 from cnmd.faults import BadInput
 
@@ -102,8 +102,7 @@ def list_logs() -> Json:
 
     Example: cnmctl log list
     """
-    with connect() as client:
-        result = client.call("log.list")
+    result = ask("log.list")
     rows = [
         (log["name"], date_words(log["saved"]), f"{log['size'] / 1e3:.0f} kB")
         for log in result["logs"]
@@ -196,8 +195,7 @@ def _read_any(log: str | None, profile: str | None) -> "Recording":
 def _fetch(name: str | None, out: Path) -> Path:
     from cnmd.files.disk import write_durably
 
-    with connect() as client:
-        found = client.call("log.get", name=name)
+    found = ask("log.get", name=name)
     write_durably(out, found["text"].encode())
     write_durably(out.with_suffix(".meta.yaml"), found["sidecar"].encode())
     return out

@@ -7,7 +7,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.saving import check_writable
-from cnmd.ctl.session import connect, say, session
+from cnmd.ctl.session import ask, connect, say, session
 from cnmd.ctl.words import date_words, table
 from cnmd.faults import Fault
 
@@ -83,8 +83,7 @@ def import_map(
     from cnmd.files.rosmap import pack_plan, read_plan
 
     plan = pack_plan(read_plan(file))
-    with connect() as client:
-        return _current(client.call("map.import", plan=plan, name=name))
+    return _current(ask("map.import", plan=plan, name=name))
 
 
 @app.command("list")
@@ -93,8 +92,7 @@ def list_maps() -> Json:
 
     Example: cnmctl map list
     """
-    with connect() as client:
-        result = client.call("map.list")
+    result = ask("map.list")
     rows = [
         (
             "*" if each["name"] == result["current"] and version is each["versions"][-1] else "",
@@ -120,8 +118,7 @@ def use(name: Name) -> Json:
 
     Example: cnmctl map use first-floor
     """
-    with connect() as client:
-        return _current(client.call("map.use", name=name))
+    return _current(ask("map.use", name=name))
 
 
 @app.command()
@@ -134,8 +131,7 @@ def restore(
 
     Example: cnmctl map restore 3
     """
-    with connect() as client:
-        return _current(client.call("map.restore", version=version))
+    return _current(ask("map.restore", version=version))
 
 
 @app.command()
@@ -144,8 +140,7 @@ def delete(name: Name) -> Json:
 
     Example: cnmctl map delete first-floor
     """
-    with connect() as client:
-        result = client.call("map.delete", name=name)
+    result = ask("map.delete", name=name)
     say(f"Deleted {name}.")
     return result
 

@@ -6,7 +6,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.progress import running
-from cnmd.ctl.session import connect, say
+from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import pose_words, table
 
 app = typer.Typer(help="Name places, for `goto`.\n\nExample: cnmctl place save kitchen")
@@ -32,8 +32,7 @@ def list_places() -> Json:
 
     Example: cnmctl place list
     """
-    with connect() as client:
-        result = client.call("place.list")
+    result = ask("place.list")
     rows = [(each["name"], each["pose"] and pose_words(each["pose"])) for each in result["places"]]
     say(table([("name", "saved at"), *rows]) if rows else "No places. See `place save`.")
     return result
@@ -45,7 +44,6 @@ def delete(name: Name) -> Json:
 
     Example: cnmctl place delete kitchen
     """
-    with connect() as client:
-        result = client.call("place.delete", name=name)
+    result = ask("place.delete", name=name)
     say(f"Deleted {name}.")
     return result

@@ -7,7 +7,7 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.saving import check_writable, save_text
-from cnmd.ctl.session import connect, say
+from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import table
 
 app = typer.Typer(help="Teach and keep routes.\n\nExample: cnmctl route record to-the-printer")
@@ -26,8 +26,7 @@ def record(
 
     Example: cnmctl route record to-the-printer
     """
-    with connect() as client:
-        result = client.call("route.record", name=name, states=states)
+    result = ask("route.record", name=name, states=states)
     say(f"Recording {name}. Move the robot, then run `cnmctl route finish`.")
     return result
 
@@ -41,8 +40,7 @@ def finish(
     Example: cnmctl route finish --save to-the-printer.yaml
     """
     check_writable(save)
-    with connect() as client:
-        result = client.call("route.finish")
+    result = ask("route.finish")
     say(f"Stored {result['name']}: {result['sensations']} sensations.")
     return save_text(save, result)
 
@@ -53,8 +51,7 @@ def cancel() -> Json:
 
     Example: cnmctl route cancel
     """
-    with connect() as client:
-        result = client.call("route.cancel")
+    result = ask("route.cancel")
     say(f"Dropped the recording of {result['name']}.")
     return result
 
@@ -65,8 +62,7 @@ def list_routes() -> Json:
 
     Example: cnmctl route list
     """
-    with connect() as client:
-        result = client.call("route.list")
+    result = ask("route.list")
     rows = [(route["name"], route["sensations"]) for route in result["routes"]]
     say(table([("name", "sensations"), *rows]) if rows else "No routes. See `route record`.")
     return result
@@ -78,8 +74,7 @@ def show(name: Name) -> Json:
 
     Example: cnmctl route show to-the-printer
     """
-    with connect() as client:
-        result = client.call("route.get", name=name)
+    result = ask("route.get", name=name)
     say(result["text"].rstrip())
     return result
 
@@ -90,8 +85,7 @@ def export(name: Name, file: Annotated[Path, typer.Argument(help="The file to wr
 
     Example: cnmctl route export to-the-printer printer.yaml
     """
-    with connect() as client:
-        return save_text(file, client.call("route.get", name=name))
+    return save_text(file, ask("route.get", name=name))
 
 
 @app.command("import")
@@ -108,8 +102,7 @@ def import_route(
     from cnmd.files.document import read_text
 
     text, source = read_text(file), typer.format_filename(file)
-    with connect() as client:
-        result = client.call("route.import", text=text, source=source, name=name)
+    result = ask("route.import", text=text, source=source, name=name)
     say(f"Stored {result['name']}: {result['sensations']} sensations.")
     return result
 
@@ -120,7 +113,6 @@ def delete(name: Name) -> Json:
 
     Example: cnmctl route delete to-the-printer
     """
-    with connect() as client:
-        result = client.call("route.delete", name=name)
+    result = ask("route.delete", name=name)
     say(f"Deleted {name}.")
     return result

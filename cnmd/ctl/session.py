@@ -3,6 +3,7 @@
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from cnmd.client import Client, Json, NoDaemon
 
@@ -33,6 +34,12 @@ def connect(patient: bool = True) -> Client:
             if time.monotonic() >= deadline:
                 raise
         time.sleep(0.05)
+
+
+def ask(method: str, **params: Any) -> Json:
+    """One request that moves nothing."""
+    with connect() as client:
+        return client.call(method, **params)
 
 
 def say(text: str) -> None:

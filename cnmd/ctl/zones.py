@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cnmd.client import Json
-from cnmd.ctl.session import connect, say
+from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import table
 from cnmd.faults import BadInput
 
@@ -31,8 +31,7 @@ def add(
     Example: cnmctl zone add stairs 4,1 5,1 5,2.5 4,2.5
     """
     corners = [_point(point) for point in points]
-    with connect() as client:
-        result = client.call("zone.set", name=name, points=corners)
+    result = ask("zone.set", name=name, points=corners)
     say(f"The robot now keeps out of {name}.")
     return result
 
@@ -43,8 +42,7 @@ def list_zones() -> Json:
 
     Example: cnmctl zone list
     """
-    with connect() as client:
-        result = client.call("zone.list")
+    result = ask("zone.list")
     rows = [
         (name, " ".join(f"{x:.2f},{y:.2f}" for x, y in points))
         for name, points in result["zones"].items()
@@ -59,8 +57,7 @@ def delete(name: Name) -> Json:
 
     Example: cnmctl zone delete stairs
     """
-    with connect() as client:
-        result = client.call("zone.delete", name=name)
+    result = ask("zone.delete", name=name)
     say(f"Deleted {name}.")
     return result
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cnmd.experiments.bench import Bench
 from cnmd.experiments.report import Axes, Report, Row, Table, bars
+from cnmd.experiments.study import Study
 from cnmd.jobs.orient import orient
 from cnmd.learning.practice import Practice
 from cnmd.methods import CHOICES
@@ -18,34 +18,33 @@ WRONG_M = 0.5
 
 
 def experiment(seed: int) -> Report:
-    bench = Bench(office(seed), seed)
-    world = bench.world
-    truths: list[Vector] = []
-    bench.learn(lambda: truths.append(world.pose.copy()))
-    samples = bench.nav.map.samples
-    truths = truths[-len(samples) :]
-    starts = [world.random_pose(bench.rng) for _ in range(STARTS)]
+    study = Study(office(seed), seed)
+    world = study.world
+    study.explore()
+    samples = study.nav.map.samples
+    truths = study.track[-len(samples) :]
+    starts = [world.random_pose(study.rng) for _ in range(STARTS)]
     rows: list[Row] = []
     curves: dict[str, Vector] = {}
     for name in CHOICES["policy"]:
-        bench.restart(policy=name)
+        study.rewire(policy=name)
         scans, metres, wrong = [], [], 0
         for start in starts:
-            bench.carry(start)
+            study.set_down(start)
             travelled = world.travelled
-            if bench.attempt(orient(bench.nav)) is None:
-                scans.append(bench.nav.scans)
+            if "error" not in study.run(orient(study.nav)):
+                scans.append(study.nav.scans)
                 metres.append(world.travelled - travelled)
                 # By the nearest sample, so that a bend in the map is not held against orienting.
-                near = samples.distances(bench.nav.pose).argmin()
-                believed = compose(truths[near], between(samples.poses[near], bench.nav.pose))
+                near = samples.distances(study.nav.pose).argmin()
+                believed = compose(truths[near], between(samples.poses[near], study.nav.pose))
                 wrong += math.dist(believed[:2], world.pose[:2]) > WRONG_M
         means = (round(float(np.mean(values)), 1) for values in (scans, metres))
         rows.append([name, f"{len(scans)}/{STARTS}", wrong, float(np.median(scans)), *means])
-        if learner := bench.nav.parts.pursuit:
-            practice = Practice(bench.nav.map.floor, bench.profile.body.radius, bench.rng)
+        if learner := study.nav.parts.pursuit:
+            practice = Practice(study.nav.map.floor, study.profile.body.radius, study.rng)
             for label, policy in (("pursuit", learner.policy), ("random walk", Pursuit())):
-                runs = [policy.run(practice, RESET_STEPS, bench.rng)[1] for _ in range(RUNS)]
+                runs = [policy.run(practice, RESET_STEPS, study.rng)[1] for _ in range(RUNS)]
                 curves[label] = np.mean(runs, axis=0)
 
     def three_bits(axes: Axes) -> None:

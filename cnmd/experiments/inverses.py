@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from cnmd.experiments.bench import WEAR, Bench
+from cnmd.experiments.bench import ROUND
 from cnmd.experiments.report import Report, Row, Table, bars
+from cnmd.experiments.study import WEAR, Study
 from cnmd.jobs.orient import orient
 from cnmd.jobs.travel import Journey
 from cnmd.methods import CHOICES
@@ -20,15 +21,15 @@ CASES["a-priori, fixed T"] = {"topology": "fixed"}
 def experiment(seed: int) -> Report:
     rows: list[Row] = []
     for name, written in CASES.items():
-        bench = Bench(room(seed), seed, None, **written)
-        bench.world.wear = WEAR
-        bench.learn()
-        at_first, arrived = _misses(bench, seed), 0
+        study = Study(room(seed), seed, ROUND, **written)
+        study.world.wear = WEAR
+        study.explore()
+        at_first, arrived = _misses(study, seed), 0
         for _ in range(ERRANDS):
-            arrived += bench.errand(**written)[1].arrived
-            bench.stored = bench.nav.arrays()
-        bench.attempt(orient(bench.nav))
-        rows.append([name, *at_first, f"{arrived}/{ERRANDS}", *_misses(bench, seed)])
+            arrived += study.errand(**written)[1].arrived
+            study.stored = study.nav.arrays()
+        study.run(orient(study.nav))
+        rows.append([name, *at_first, f"{arrived}/{ERRANDS}", *_misses(study, seed)])
     table = Table(
         f"The median miss of one move to a nearby state, on treads worn {WEAR:.0%}",
         ["inverse", "cm at first", "degrees at first", "errands", "cm later", "degrees later"],
@@ -41,13 +42,13 @@ def experiment(seed: int) -> Report:
     return Report(table, [bars(table, "cm at first"), bars(table, "cm later")])
 
 
-def _misses(bench: Bench, seed: int) -> list[float]:
-    world, rng, misses = bench.world, np.random.default_rng(seed), []
+def _misses(study: Study, seed: int) -> list[float]:
+    world, rng, misses = study.world, np.random.default_rng(seed), []
     starts = np.array([world.random_pose(rng, margin=0.55) for _ in range(TRIALS)])
-    for start, state in zip(starts, bench.in_map(starts), strict=True):
+    for start, state in zip(starts, study.in_map(starts), strict=True):
         wanted = Move(rng.uniform(-2.5, 2.5), rng.uniform(0.1, 0.5)).step
         world.carry(start)
-        world.move(Journey(bench.nav).toward(compose(state, wanted), state))
+        world.move(Journey(study.nav).toward(compose(state, wanted), state))
         x, y, turn = between(compose(start, wanted), world.pose)
         misses.append((100 * math.hypot(x, y), abs(math.degrees(turn))))
     return [round(float(median), 1) for median in np.median(misses, axis=0)]

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from cnmd.experiments.bench import round_robot
+from cnmd.experiments.bench import ROUND
 from cnmd.experiments.report import Axes, Report, Row, Table
 from cnmd.mock import World, room
 from cnmd.orienting.tracking import locate
@@ -40,7 +40,7 @@ class UniformField(EchoField):
 
 
 def experiment(seed: int) -> Report:
-    profile, plan, rng = round_robot(), room(seed), np.random.default_rng(seed)
+    profile, plan, rng = ROUND, room(seed), np.random.default_rng(seed)
     world, sonar = World(plan, profile, seed), profile.ring
     poses, scans = np.array([world.random_pose(rng) for _ in range(SAMPLES + TESTS)]), []
     for pose in poses:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from cnmd.experiments.bench import REPEAT_COLUMNS, WEAR, Bench, summary
 from cnmd.experiments.report import Report, Row, Table, bars
+from cnmd.experiments.study import REPEAT_COLUMNS, WEAR, Study, summary
 from cnmd.mock import flat
 from cnmd.route import Route
 
@@ -11,28 +11,28 @@ REPEATS, LEGS = 4, 2
 
 
 def experiment(seed: int) -> Report:
-    bench = Bench(flat(seed), seed)
-    bench.learn()
-    states, way = bench.teach(LEGS)
+    study = Study(flat(seed), seed)
+    study.explore()
+    states, way = study.teach(LEGS)
     rows: list[Row] = []
 
     def compare(when: str) -> None:
         # The daemon refuses states from another map. Relabelled, they show what it is spared.
         routes = {
-            "states": replace(states, map_id=bench.nav.map.id),
+            "states": replace(states, map_id=study.nav.map.id),
             "sensations": Route(states.sensations),
         }
         for kind, route in routes.items():
-            repeats = [bench.repeat(route, way) for _ in range(REPEATS)]
+            repeats = [study.repeat(route, way) for _ in range(REPEATS)]
             rows.append([f"{kind}, {when}", *summary(repeats)])
 
     compare("new treads")
-    bench.world.wear = WEAR
+    study.world.wear = WEAR
     compare("worn treads")
-    bench.stored = None
-    bench.restart()
-    bench.carry()
-    bench.learn()
+    study.stored = None
+    study.rewire()
+    study.set_down()
+    study.explore()
     compare("worn, learned anew")
     table = Table(
         f"A route of {len(states.sensations)} stops, before and after {WEAR:.0%} tread wear",

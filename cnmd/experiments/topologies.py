@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cnmd.experiments.bench import WEAR, Bench
 from cnmd.experiments.report import Report, Row, Table, bars
+from cnmd.experiments.study import WEAR, Study
 from cnmd.inverse.derived import correction
 from cnmd.jobs.job import Job
 from cnmd.jobs.learn import learn
-from cnmd.jobs.loop import run
 from cnmd.jobs.manual import warm_guard
 from cnmd.methods import CHOICES
 from cnmd.mock import room
@@ -37,18 +36,18 @@ class Stop(NamedTuple):
 def experiment(seed: int) -> Report:
     rows: list[Row] = []
     for name in sorted(CHOICES["topology"], key=lambda name: name != "fixed"):
-        bench = Bench(room(seed), seed, None, topology=name)
-        x, y, _ = bench.world.random_pose(bench.rng, margin=0.5)
-        bench.world.wear = WEAR
-        bench.world.patches.append(Patch(x, y, CARPET_M, CARPET_SCALE, CARPET_SCALE))
-        run(learn(bench.nav, steps=MOST_SCANS), bench.nav, bench.world)
-        codes, chart = bench.nav.parts.codes, bench.nav.map
+        study = Study(room(seed), seed, topology=name)
+        x, y, _ = study.world.random_pose(study.rng, margin=0.5)
+        study.world.wear = WEAR
+        study.world.patches.append(Patch(x, y, CARPET_M, CARPET_SCALE, CARPET_SCALE))
+        study.require(learn(study.nav, steps=MOST_SCANS))
+        codes, chart = study.nav.parts.codes, study.nav.map
         if codes:  # each scan gives its own state, so no map need follow the test
-            bench.restart()
+            study.rewire()
         else:  # geometry goes on learning as it drives
-            bench.attempt(_stroll(bench, PRACTICE_MOVES, []))
+            study.run(_stroll(study, PRACTICE_MOVES, []))
         stops: list[Stop] = []
-        bench.attempt(_stroll(bench, TEST_MOVES, stops))
+        study.run(_stroll(study, TEST_MOVES, stops))
         topology = (codes.model if codes else chart).topology
         description = codes.model if codes else chart.description
 
@@ -92,8 +91,8 @@ def experiment(seed: int) -> Report:
     )
 
 
-def _stroll(bench: Bench, moves: int, stops: list[Stop]) -> Job:
-    nav = bench.nav
+def _stroll(study: Study, moves: int, stops: list[Stop]) -> Job:
+    nav = study.nav
     yield from warm_guard(nav)
     for _ in range(moves):
         course = nav.rng.normal(0, 0.6)
@@ -101,7 +100,7 @@ def _stroll(bench: Bench, moves: int, stops: list[Stop]) -> Job:
         yield sidestep(aim, nav.odometry[None], nav.reach)
         state = nav.pose if nav.oriented else None
         assert nav.sensation is not None
-        stops.append(Stop(nav.last_step, bench.world.pose.copy(), nav.sensation, state))
+        stops.append(Stop(nav.last_step, study.world.pose.copy(), nav.sensation, state))
     return {}
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from benchmarks.rig import Rig, round_robot, until
+from benchmarks.rig import Rig, until
+from cnmd.experiments.bench import ROUND
 from cnmd.mock import room
 from cnmd.robot.profile import Body
 
@@ -9,7 +10,7 @@ from cnmd.robot.profile import Body
 def _shared_rig():
     # Said to be so slow that the daemon never gives up on a move that a test holds.
     body = Body(radius=0.29, speed=0.002, turn_speed_deg=0.2)
-    with Rig(room(3), round_robot().model_copy(update={"body": body}), seed=3) as rig:
+    with Rig(room(3), ROUND.model_copy(update={"body": body}), seed=3) as rig:
         yield rig.start()
 
 

@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from cnmd.experiments.bench import Bench
+from cnmd.experiments.study import Study
 from cnmd.faults import Fault
 from cnmd.files.maps import read_map, write_map
 from cnmd.jobs import goto, learn, manual, orient
@@ -21,15 +21,15 @@ NEED_SAMPLES = ("network", "empirical")
 
 @cache
 def default_map():
-    bench = Bench(room(1), 1)
-    bench.learn()
+    bench = Study(room(1), 1)
+    bench.explore()
     return bench.stored
 
 
 def on_default_map(**written):
-    bench = Bench(room(1), 1)
+    bench = Study(room(1), 1)
     bench.stored = default_map()
-    bench.restart(**written)
+    bench.rewire(**written)
     return bench
 
 
@@ -43,7 +43,7 @@ def test_with_one_key_changed_an_errand_arrives_on_a_map_learned_without_it(key,
 
 def test_the_network_asks_for_more_samples_and_then_runs_an_errand():
     bench = on_default_map(description="network")
-    assert bench.learn() > 100
+    assert bench.explore() > 100
     assert bench.errand(description="network")[1].arrived
     assert bench.world.collisions == 0
 
@@ -57,8 +57,8 @@ def test_no_default_stands_in_for_a_method_that_was_chosen():
 
 def test_what_methods_learn_on_the_way_is_stored_with_the_map(tmp_path):
     written = {"description": "network", "inverse": "forward-orienting", "policy": "pursuit"}
-    bench, updates = Bench(room(1), 1, None, **written), []
-    bench.attempt(
+    bench, updates = Study(room(1), 1, **written), []
+    bench.run(
         learn.learn(bench.nav, steps=25), lambda: updates.append(bench.nav.parts.inverse.updates)
     )
     assert 0 < updates[-5] < updates[-1]
@@ -66,7 +66,7 @@ def test_what_methods_learn_on_the_way_is_stored_with_the_map(tmp_path):
     before, (state, target) = bench.nav, bench.nav.map.samples.poses[-2:]
     write_map(tmp_path / "map", before.arrays())
     bench.stored = read_map(tmp_path / "map")
-    bench.restart(**written)
+    bench.rewire(**written)
     after = bench.nav
     assert after.map.fitted
     assert after.parts.pursuit.policy.chances.max() > 0.9
@@ -74,29 +74,29 @@ def test_what_methods_learn_on_the_way_is_stored_with_the_map(tmp_path):
         after.parts.inverse.step(state, target) == before.parts.inverse.step(state, target)
     ).all()
     assert (after.map.description.predict(state) == before.map.description.predict(state)).all()
-    bench.restart()
+    bench.rewire()
     assert not bench.nav.map.fitted  # its usual score is the network's
 
 
 def test_an_empirical_topology_does_not_borrow_a_geometric_map():
     bench = on_default_map(topology="empirical")
     route = Route(bench.world.scan().ranges[None])
-    assert bench.attempt(goto.goto_sensation(bench.nav, route)) == "no_map"
-    assert bench.attempt(goto.goto_pose(bench.nav, 0, 0)) == "no_coordinates"
+    assert bench.run(goto.goto_sensation(bench.nav, route))["error"] == "no_map"
+    assert bench.run(goto.goto_pose(bench.nav, 0, 0))["error"] == "no_coordinates"
     assert bench.world.travelled == 0
     with pytest.raises(Fault, match="needs coordinates"):
         bench.nav.begin_route("tour", states=True)
 
 
 def test_an_empirical_map_runs_errands_without_the_explorers_poses():
-    bench = Bench(room(1), 1, None, topology="empirical")
-    assert bench.attempt(learn.learn(bench.nav, steps=200)) is None
+    bench = Study(room(1), 1, topology="empirical")
+    assert "error" not in bench.run(learn.learn(bench.nav, steps=200))
     bench.stored = bench.nav.arrays()
     bench.stored["samples.poses"] = np.zeros_like(bench.stored["samples.poses"])
     assert sum(bench.errand(topology="empirical")[1].arrived for _ in range(3)) >= 2
     assert bench.world.collisions == 0
 
-    assert bench.attempt(orient.orient(bench.nav)) is None
+    assert "error" not in bench.run(orient.orient(bench.nav))
     status = bench.nav.snapshot()
     assert (status["oriented"], status["pose"]) == (True, None)
     assert len(manual.predict(bench.nav, [Move(1.0), Move(0, 0.2)])["sensations"]) == 2
