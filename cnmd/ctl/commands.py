@@ -26,6 +26,7 @@ COMMANDS = {
     },
     "What it knows": {
         "watch": "watch:watch",
+        "faults": "status:faults",
         "web": "web:web",
         "predict": "predict:predict",
         "map": "maps:app",
@@ -70,6 +71,14 @@ def _load(name: str, address: str, panel: str) -> Any:
 app = typer.Typer(cls=LazyCommands, rich_markup_mode="markdown")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"cnmctl {version('cnmd')}")
+        raise typer.Exit
+
+
 @app.callback()
 def options(
     socket: Annotated[
@@ -78,6 +87,9 @@ def options(
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print exactly one JSON object, on failure too.")
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
     ] = False,
 ) -> None:
     """Tell the cnmd daemon what to do.

@@ -12,6 +12,7 @@ from cnmd.ctl.session import ask, say, session
 from cnmd.ctl.words import pose_words, table
 from cnmd.faults import BadInput
 
+SUFFIXES = ".yaml", ".yml"
 WAY_POINTS = 6
 """About as many points of the planned way are printed; --json has them all."""
 
@@ -63,6 +64,10 @@ def goto(
     """
     session.details = {"arrived": False}
     if place is not None and pose is None and heading_deg is None:
+        if Path(place).suffix.lower() in SUFFIXES and Path(place).is_file():
+            raise BadInput(
+                f"`goto` takes a place. For a file, run `cnmctl goto-sensation {place}`."
+            )
         named = {"name": place}
         return _preview("place.preview", named) if dry_run else _go("goto.place", named)
     if place is not None or pose is None:
@@ -75,7 +80,7 @@ def goto(
 
 def _goal(file: str) -> Json:
     path = Path(file)
-    looks_like_a_file = "/" in file or path.suffix.lower() in (".yaml", ".yml")
+    looks_like_a_file = "/" in file or path.suffix.lower() in SUFFIXES
     if not looks_like_a_file and not path.is_file():
         return {"route": file}
     from cnmd.files.document import read_text

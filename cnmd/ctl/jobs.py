@@ -22,7 +22,7 @@ def learn(
         float | None, typer.Option(metavar="M2", help="End once this much floor is known.")
     ] = None,
     minutes: Annotated[
-        float | None, typer.Option(min=0, metavar="MIN", help="End after this long.")
+        float | None, typer.Option(metavar="MIN", help="End after this long.")
     ] = None,
 ) -> Learned:
     """Explore until the reachable floor is known, and save the map.
@@ -31,6 +31,9 @@ def learn(
 
     Example: cnmctl learn --minutes 30
     """
+    for option, bound in ("--area", area), ("--minutes", minutes):
+        if bound is not None and not bound > 0:
+            raise BadInput(f"{option}: give more than 0.")
     seconds = None if minutes is None else 60 * minutes
     with running() as (client, show):
         result = client.learn(steps, area, seconds, show)

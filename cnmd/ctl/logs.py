@@ -104,7 +104,7 @@ def list_logs() -> Json:
     """
     result = ask("log.list")
     rows = [
-        (log["name"], date_words(log["saved"]), f"{log['size'] / 1e3:.0f} kB")
+        (log["name"], date_words(log["saved"]), f"{log['size'] / 1e3:.1f} kB")
         for log in result["logs"]
     ]
     say(table([("name", "saved", "size"), *rows]) if rows else "No job has been recorded.")

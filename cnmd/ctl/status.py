@@ -1,8 +1,8 @@
-"""`status` and `stop`, which must start fast: nothing here imports more than the client."""
+"""`status`, `stop` and `faults`. The first two must start fast, so only the client is imported."""
 
 from cnmd.client import Json, Status
-from cnmd.ctl.session import connect, say
-from cnmd.ctl.words import belief_words, progress_words, table
+from cnmd.ctl.session import ask, connect, say
+from cnmd.ctl.words import belief_words, date_words, progress_words, table
 
 
 def status() -> Status:
@@ -24,6 +24,17 @@ def stop() -> Json:
     with connect(patient=False) as client:
         result = client.stop()
     say(f"Stopped {result['stopped']}." if result["stopped"] else "No job was running.")
+    return result
+
+
+def faults() -> Json:
+    """List the daemon's latest faults, oldest first.
+
+    Example: cnmctl faults
+    """
+    result = ask("faults")
+    rows = [(date_words(each["time"]), each["kind"], each["message"]) for each in result["faults"]]
+    say(table(rows) if rows else "No fault since the daemon started.")
     return result
 
 

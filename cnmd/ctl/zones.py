@@ -31,6 +31,8 @@ def add(
     Example: cnmctl zone add stairs 4,1 5,1 5,2.5 4,2.5
     """
     corners = [_point(point) for point in points]
+    if len(corners) < 2:
+        raise BadInput("A zone takes two points for a line, or more for an area.")
     result = ask("zone.set", name=name, points=corners)
     say(f"The robot now keeps out of {name}.")
     return result

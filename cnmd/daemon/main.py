@@ -8,6 +8,7 @@ import socket
 import sys
 import threading
 from concurrent.futures import Future
+from importlib.metadata import version
 from pathlib import Path
 
 import structlog
@@ -110,6 +111,7 @@ def main() -> None:
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="without one, a simulated robot is driven"
     )
+    parser.add_argument("--version", action="version", version=f"cnmd {version('cnmd')}")
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     status = 0
     try:

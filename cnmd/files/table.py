@@ -22,6 +22,8 @@ MAX_COORDINATE = 1e7
 """Metres: room for UTM coordinates."""
 
 _RANGE_COLUMN = re.compile(r"r\d+")
+_COMMENT = re.compile(r"#(?!(N/A|[A-Z][A-Z/0]+[!?])\"?([,;\t]|\s*$))")
+"""But not a spreadsheet's #N/A or #DIV/0!, which would pass for no echo or hide its row."""
 _NO_ECHO = {"", "null", "none", "far"}
 
 
@@ -110,7 +112,7 @@ def _rows(
     lines: Iterator[str], delimiter: str, above: int, path: Path
 ) -> Iterator[tuple[int, list[str]]]:
     # A comment is blanked unparsed, since it may hold a lone quote.
-    uncommented = ("" if line.lstrip(' "').startswith("#") else line for line in lines)
+    uncommented = ("" if _COMMENT.match(line.lstrip(' "')) else line for line in lines)
     reader = csv.reader(uncommented, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
@@ -122,7 +124,7 @@ def _rows(
 
 
 def _number(cell: str, where: str) -> float:
-    plain = cell.partition("#")[0].strip().replace("\N{MINUS SIGN}", "-")
+    plain = _COMMENT.split(cell)[0].strip().replace("\N{MINUS SIGN}", "-")
     try:
         return math.inf if plain.lower() in _NO_ECHO else float(plain)
     except ValueError:

@@ -26,6 +26,8 @@ STOP_TRIES = 4
 TYPING_TRIES = 8
 BURST_TRIES = 3
 """After so many wrong echoes in a row the console is taken to drop characters that come fast."""
+SLOW_LINES = 200
+"""Then fast typing is tried again, since noise too can spoil a few echoes in a row."""
 LONGEST_REPLY = 16_384
 
 
@@ -40,7 +42,7 @@ class Terminal:
         self._commands = profile.commands
         self._heartbeat = heartbeat
         self._writing = threading.Lock()
-        self._one_by_one = False
+        self._slow_lines = 0
         self._halting = False
         self._break_sent = False
 
@@ -180,9 +182,10 @@ class Terminal:
 
     def _typed(self, line: str, recover: Callable[[], None]) -> bool:
         """Type until the echo is right. False if part of the line may have run."""
-        unanswered = 0
+        unanswered, self._slow_lines = 0, max(self._slow_lines - 1, 0)
         for attempt in range(TYPING_TRIES):
-            self._one_by_one |= attempt >= BURST_TRIES
+            if attempt == BURST_TRIES:
+                self._slow_lines = SLOW_LINES
             verdict, heard = self._type(line)
             if verdict is Echo.RIGHT:
                 return True
@@ -202,7 +205,7 @@ class Terminal:
 
     def _type(self, line: str) -> tuple[Echo, str]:
         heard, verdict, typed = "", Echo.UNFINISHED, ""
-        for keys in line if self._one_by_one else [line]:
+        for keys in line if self._slow_lines else [line]:
             self._write(keys)
             typed += keys
             deadline = self.port.listened + FIRST_ECHO_S + self.port.wire_time(2 * len(keys))

@@ -57,6 +57,8 @@ def test_each_command_has_an_example_that_parses_and_a_line_in_the_manual(words,
         ("--json goto desk --pose 1 2", 2, "name, or --pose"),
         ("--json sense --save no/folder.yaml", 2, "no/folder.yaml"),
         ("--json zone add stairs 1 2", 2, "X,Y"),
+        ("--json zone add stairs 1,2", 2, "two points"),
+        ("--json learn --minutes 0", 2, "--minutes"),
         ("--json predict left=2", 2, "turn-deg"),
         ("--json log learn a.csv --map a.csv", 2, "overwritten"),
         ("--json log learn a.csv --map a.map", 2, "a.csv"),
@@ -85,6 +87,17 @@ def test_help_under_json_keeps_stdout_to_one_object(capsys):
     assert run(["--json", "learn", "--help"]) == 0
     printed = capsys.readouterr()
     assert (json.loads(printed.out), "Example" in printed.err) == ({}, True)
+
+
+def test_goto_with_a_route_file_names_the_command_that_was_meant(capsys):
+    Path("here.yaml").touch()
+    assert run(["goto", "here.yaml"]) == 2
+    assert "goto-sensation here.yaml" in capsys.readouterr().err
+
+
+def test_the_version_needs_no_daemon(capsys):
+    assert run(["--version"]) == 0
+    assert re.fullmatch(r"cnmctl \d\S+\n", capsys.readouterr().out)
 
 
 def test_status_imports_nothing_heavy():

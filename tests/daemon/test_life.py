@@ -51,7 +51,7 @@ def test_an_unplugged_robot_is_a_named_fault_until_it_returns(rig):
     rig.device.plug()
     until(lambda: rig.call("status")["state"] == "idle")
     assert len(rig.call("sense")["ranges"]) == 24
-    assert "port_lost" in [fault["kind"] for fault in rig.call("faults")["faults"]]
+    assert "port_lost" in [fault["kind"] for fault in rig.do("faults")["faults"]]
 
 
 def test_a_service_starts_without_its_robot_and_speaks_the_notify_protocol(rig):

@@ -53,6 +53,8 @@ def test_a_csv_reads_the_same_however_it_was_saved(read, way):
         (CLEAN + "2,0,0,0,1,1,-1,1", "line 4, column r2: -1 is not a range"),
         (CLEAN + "2,,0,0,1,1,1,1", "line 4, column x: empty"),
         (CLEAN + "2,0,0,0,1 m,1,1,1", "line 4, column r0: '1 m' is not a number"),
+        (CLEAN + "2,0,0,0,1,#N/A,1,1", "line 4, column r1: '#N/A' is not a number"),
+        (CLEAN + "#DIV/0!,0,0,0,1,1,1,1", "line 4, column t: '#DIV/0!' is not a number"),
         (CLEAN + "2,0,0,0,1,1,1", "line 4: 7 values under 8"),
         (CLEAN + "2,0,0,0,1,1,1,1,1", "line 4: 9 values under 8"),
         (CLEAN + '"1,234",0,0,0,1,1,1,1', "line 4: numbers have both points"),

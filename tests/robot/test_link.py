@@ -153,6 +153,19 @@ def test_a_console_that_drops_fast_typing_is_typed_at_slowly():
         assert moves(device) == ["DRIVE 12.5"]
 
 
+def test_slow_typing_ends_once_the_line_is_sound_again(monkeypatch):
+    monkeypatch.setattr(terminal, "SLOW_LINES", 3)
+    with cabled() as (link, _, cable):
+        cable.outward = lambda data: data.replace(b"SCAN", b"SPAN")
+        link.scan()
+        cable.outward = bytes
+        typed_whole = []
+        for _ in range(3):
+            link.scan()
+            typed_whole.append(link.transcript()[-4] == "> 'SCAN'")
+    assert typed_whole == [False, False, True]
+
+
 def test_a_console_that_ignores_an_idle_interrupt_still_connects(impatient):
     with cabled() as (link, device, cable):
         cable.outward = lambda data: data.replace(b"\x03", b"")
