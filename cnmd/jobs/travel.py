@@ -144,8 +144,10 @@ class Journey:
             else abs(wrap(target[2] - state[2])) < 1e-6
         )
         heading = state[2] + math.atan2(left, ahead) + math.pi * backwards
-        # The explorer's moves are what a learned inverse model learns from.
-        inverse = APriori(nav.map.topology) if self._exploring else nav.parts.inverse
+        # The explorer's moves are what a learned inverse model learns from. An empirical map's
+        # inverse knows no poses.
+        by_geometry = self._exploring or nav.parts.codes
+        inverse = APriori(nav.map.topology) if by_geometry else nav.parts.inverse
         step = inverse.step(state, np.r_[target[:2], wrap(heading)])
         forward = math.hypot(step[0], step[1]) * (-1 if backwards else 1)
         turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(step[2])

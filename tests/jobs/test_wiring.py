@@ -8,6 +8,7 @@ from cnmd.experiments.study import Study
 from cnmd.faults import Fault
 from cnmd.files.maps import read_map, write_map
 from cnmd.jobs import goto, learn, manual, orient
+from cnmd.jobs.travel import Journey
 from cnmd.methods import CHOICES
 from cnmd.mock import room
 from cnmd.orienting.narrowing import Narrowing
@@ -86,6 +87,12 @@ def test_an_empirical_topology_does_not_borrow_a_geometric_map():
     assert bench.world.travelled == 0
     with pytest.raises(Fault, match="needs coordinates"):
         bench.nav.begin_route("tour", states=True)
+
+
+def test_the_explorer_of_an_empirical_map_steers_by_poses():
+    bench = on_default_map(topology="empirical")
+    move = Journey(bench.nav).toward(np.array([0.3, 0.3, 0.0]), np.zeros(3))
+    assert move == pytest.approx((np.pi / 4, 0.42), abs=0.05)
 
 
 def test_an_empirical_map_runs_errands_without_the_explorers_poses():
