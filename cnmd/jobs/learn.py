@@ -15,13 +15,14 @@ from cnmd.jobs.orient import settle
 from cnmd.jobs.travel import Journey
 from cnmd.jobs.trial import check_profile
 from cnmd.planning import revisits
-from cnmd.planning.frontiers import Frontiers, unvisited
+from cnmd.planning.frontiers import Frontiers, is_frontier
 from cnmd.robot.protocol import Motion
 from cnmd.space import Vector
 
 DOOR_SLACK_M = 0.17  # a gap that looks this much too narrow may be a door seen from afar
 MOST_ROUNDS = 6  # of forgetting what blocked the way, and trying again
-CHEAP_SCANS, ROOM_M2 = 25, 4.0  # a dearer round must find a room to earn another
+ROOM_M2 = 4.0  # a round must find a room to earn another
+LAST_LOOK_SCANS = 20  # in each, for doors that no pulse has yet passed squarely
 PROOFS, PROOF_M, PROOF_SCANS, PROOF_FIT = 5, 5.0, 16, 0.75
 LEFT_M2, LEFT_SHARE = 15.0, 0.05  # with more in sight and unvisited, the floor is not known
 MOST_IDLE = 60  # targets in a row that show nothing new
@@ -112,18 +113,15 @@ def _make_sure(nav: Navigator) -> Steps[None]:
 
 def _explore(nav: Navigator) -> Steps[None]:
     journey, frontiers = Journey(nav, exploring=True), Frontiers(nav.body.radius)
-    loops = revisits.Loops()
+    loops, journey.slack = revisits.Loops(), DOOR_SLACK_M
     yield from _cover(nav, journey, frontiers, loops)
-
-    journey.slack = DOOR_SLACK_M
     for _ in range(MOST_ROUNDS):
         # With the poses settled the walls are sharper, and blocks may have been people.
         _refine(nav)
         journey.unblock()
         scans, known = nav.scans, nav.map.floor.area
-        yield from _cover(nav, journey, frontiers, loops)
-        spent, gained = nav.scans - scans, nav.map.floor.area - known
-        if not spent or (spent > CHEAP_SCANS and gained < ROOM_M2 and not journey.boxed_in()):
+        yield from _cover(nav, journey, frontiers, loops, LAST_LOOK_SCANS)
+        if nav.scans == scans or (nav.map.floor.area - known < ROOM_M2 and not journey.boxed_in()):
             break
     else:
         if journey.boxed_in():
@@ -135,16 +133,16 @@ def _explore(nav: Navigator) -> Steps[None]:
 
 
 def _cover(
-    nav: Navigator, journey: Journey, frontiers: Frontiers, loops: revisits.Loops
+    nav: Navigator, journey: Journey, frontiers: Frontiers, loops: revisits.Loops, spare: int = 0
 ) -> Steps[None]:
+    """Visit the frontiers, and spend about `spare` scans on those that promise little."""
     known, idle = 0.0, 0
     while idle < MOST_IDLE:
         yield from journey.settle()
         if (older := loops.to_close(nav.map.samples)) is not None:
             yield from journey.attempt(older, WITHIN_M)
-        target = frontiers.next(nav.map.floor, journey.prices(), nav.pose, journey.slack > 0)
-        if target is None:
-            return
+        view = nav.map.floor, journey.prices(), nav.map.samples.poses
+        target = frontiers.next(*view)
         # Closing a loop shrinks the floor, and is progress too.
         idle = 0 if abs(nav.map.floor.area - known) > 0.5 else idle + 1
         known = known if idle else nav.map.floor.area
@@ -154,8 +152,13 @@ def _cover(
             "remaining": round(frontiers.remaining, 1),
             "error": round(nav.mapper.error, 3) if nav.mapper else None,
         }
+        if last := target is None and spare > 0:
+            target = frontiers.next(*view, last=True)
+        if target is None:
+            return
         scans, covered = nav.scans, _covered(nav, target)
         yield from journey.attempt(target, WITHIN_M, covered)
+        spare -= last * (nav.scans - scans)
         if nav.scans == scans or (not covered() and math.dist(nav.pose[:2], target) < TRIED_M):
             frontiers.give_up(target)
 
@@ -163,9 +166,7 @@ def _cover(
 def _covered(nav: Navigator, target: Vector) -> Callable[[], bool]:
     def covered() -> bool:
         floor = nav.map.floor
-        cell = floor.cells(target)
-        return bool(
-            not unvisited(floor.marks[cell], True) or floor.clearance[cell] < nav.body.radius
-        )
+        shut = floor.clearance[floor.cells(target)] < nav.body.radius
+        return bool(shut or not is_frontier(floor, target))
 
     return covered

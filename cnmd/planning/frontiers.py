@@ -5,26 +5,32 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from cnmd.planning.ways import Flood
-from cnmd.predictive.floor import CELL_M, OPEN, SEEN, Floor
+from cnmd.predictive.floor import BOXED, CELL_M, COVERED, OPEN, SQUARE, Floor
 from cnmd.space import Array, Vector
 
-ROOM_M = 0.06  # cells with less to spare than this are not worth standing in
+ROOM_M = 0.04  # cells with less to spare than this are not worth standing in
+PASSABLE_M = 0.25  # unseen floor with less clearance is the inside of something
+STEP_M = 0.45  # an edge nearer the track than this was in plain view from it
+
+# A cell's credit: floor that only slanting pulses crossed, or that they reached through a narrow
+# gap, is mostly behind a smooth wall.
+BOXED_CREDIT, SLANTING_CREDIT, NARROW_CREDIT = 0.6, 0.04, 0.4
+# Floor far from every scan is likely to lead on, and near floor to be the back of a corner.
+DEPTHS_M, DEPTH_CREDITS = (0.9, 1.3, 1.9), (0.5, 1.0, 3.0)
+EDGE_CREDIT = 1.5  # for each side on which the floor is unseen
+# The farther a patch, the more it must promise. A room through its door mostly promises 1 to 3.
+TRIPS_M, WORTH_M2 = (2.2, 8.0, 16.0), (0.02, 0.3, 0.6)
+LAST_HOPE = 12.0  # times as much credit for the least of them, when nothing else is left
+
 CHOICE_M = 1.5  # frontiers this much farther than the nearest are considered too
-NOVELTY_M = 1.5  # what a stop with nothing but new floor around it is worth
+CHOOSING_PRICE = 1.5  # a doorway is as dear later as now, so its price must not put it off
+NOVEL_M, NOVELTY_M = 0.7, 1.5  # what a stop with nothing but new floor this near is worth
+POCKET_M2, POCKET_M = 1.0, 1.5  # left behind, a pocket would cost a journey of its own
 TURN_M = 0.25  # a radian
-SCRAP_M2 = 0.02  # a smaller patch is in plain view of the scans around it
-WEDGE_M2, MOST_TRIES = 0.3, 3  # what shows of a room through its door, and the tries it gets
-TOIL_M, TOIL_A_M2 = 2.0, 40.0  # of creeping or going round that a small patch is worth
-POCKET_M2 = 1.0
-WORTH_A_TRIP_M2, TRIP_M = 0.2, 7.0  # the farther a patch, the larger it must be
-NARROW_CREDIT = 0.5  # floor seen through a narrow gap is as often a flaw of the map
+
+WEDGE_M2, MOST_TRIES = 0.6, 3  # a patch that may be the way into a room gets several tries
 MISSED_M, GIVEN_UP_M = 0.4, 1.3  # a miss this near counts against a patch, and this much of it
-NOVEL_M = 0.7
-
-
-def unvisited(marks: Array, doubtful: bool) -> Array:
-    """A doubtful place is one that pulses reached only through what looks a narrow gap."""
-    return np.asarray((marks == SEEN + OPEN) | (doubtful & (marks == SEEN)))
+NEARBY_M = 4.0
 
 
 class Frontiers:
@@ -32,52 +38,86 @@ class Frontiers:
         self._radius = radius
         self._missed = np.empty((0, 2))
         self.remaining = 0.0
-        """Square metres in sight that no scan has come near."""
+        """Square metres in sight that are worth a visit."""
 
     def give_up(self, target: Vector) -> None:
         """Leave a place that could not be reached, unless it may be the way into a room."""
         self._missed = np.vstack([self._missed, target])
 
-    def next(
-        self, floor: Floor, price: Array, pose: Vector, doubtful: bool = False
-    ) -> Vector | None:
-        """A place that a pulse has crossed and no scan has come near."""
-        cells = np.flatnonzero(unvisited(floor.marks, doubtful))
-        rows, columns = np.divmod(cells, floor.marks.shape[1])
-        roomy = floor.clearance[rows, columns] > self._radius + ROOM_M
-        roomy &= np.isfinite(price[rows, columns])
-        rows, columns = rows[roomy], columns[roomy]
-        wanted = np.zeros(price.shape, bool)
-        wanted[rows, columns] = True
-        patches = ndimage.label(wanted)[0][rows, columns]
-        credit = np.where(floor.marks[rows, columns] & OPEN, 1.0, NARROW_CREDIT) * CELL_M**2
-        sizes, points = np.bincount(patches, credit)[patches], floor.points(rows, columns)
-
-        trip = np.minimum(np.hypot(*(points - pose[:2]).T) / TRIP_M, 1.0)
-        keep = sizes >= SCRAP_M2 + trip * (WEDGE_M2 if doubtful else WORTH_A_TRIP_M2)
-        if len(self._missed) and len(points):
-            gaps, nearest = KDTree(points).query(self._missed)
-            tries = np.bincount(patches[nearest[gaps < MISSED_M]], minlength=patches.max() + 1)
-            allowed = np.where(sizes < WEDGE_M2, 1, np.where(trip < 0.5, MOST_TRIES, 2))
-            beside = KDTree(self._missed).query(points)[0] < GIVEN_UP_M
-            keep &= (tries[patches] < allowed) | ~beside
-        wanted[rows[~keep], columns[~keep]] = False
+    def next(self, floor: Floor, price: Array, track: Vector, last: bool = False) -> Vector | None:
+        """The place to look from next, for a robot that has scanned from the poses `track`."""
+        pose = track[-1]
+        rows, columns, patches, promise = self._patches(floor, price, track)
+        if last:
+            promise = np.minimum(LAST_HOPE * promise, WORTH_M2[1])
+        points = floor.points(rows, columns)
+        distances = np.hypot(*(points - pose[:2]).T)
+        keep = _worthwhile(promise, distances) & self._untried(points, patches, promise, distances)
         self.remaining = int(keep.sum()) * CELL_M**2
 
-        costs = Flood(floor, price, pose, wanted, CHOICE_M).costs[rows, columns]
-        choice = keep & np.isfinite(costs)
-        if not choice.any():
-            return None
-        near = points[choice]
-        around = KDTree(points[keep]).query_ball_point(near, NOVEL_M, return_length=True)
-        novelty = around * CELL_M**2 / (np.pi * NOVEL_M**2)
-        # Pockets come first: left behind, each would cost a journey of its own.
-        pocket = sizes[choice] < POCKET_M2
-        turn = np.abs(np.angle((near - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])))
-        worth = NOVELTY_M * (novelty + pocket) - costs[choice] - TURN_M * turn
-        best = int(worth.argmax())
-        toil = costs[choice][best] - 2 * np.hypot(*(near[best] - pose[:2]))
-        if toil > TOIL_M + TOIL_A_M2 * sizes[choice][best] and sizes[choice][best] < WEDGE_M2:
-            self._missed = np.vstack([self._missed, near[best]])
-            return self.next(floor, price, pose, doubtful)
-        return np.asarray(near[best])
+        level = np.where(np.isfinite(price), np.minimum(price, CHOOSING_PRICE), price)
+        while keep.any():
+            wanted = np.zeros(price.shape, bool)
+            wanted[rows[keep], columns[keep]] = True
+            costs = Flood(floor, level, pose, wanted, CHOICE_M).costs[rows, columns]
+            reached = keep & np.isfinite(costs)
+            if (choice := reached & _worthwhile(promise, costs)).any():
+                near = points[choice]
+                around = KDTree(points[keep]).query_ball_point(near, NOVEL_M, return_length=True)
+                pocket = np.bincount(patches)[patches[choice]] * CELL_M**2 < POCKET_M2
+                turn = np.abs(np.angle((near - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])))
+                worth = NOVELTY_M * around * CELL_M**2 / (np.pi * NOVEL_M**2) + POCKET_M * pocket
+                return np.asarray(near[(worth - costs[choice] - TURN_M * turn).argmax()])
+            if not reached.any():
+                break
+            keep &= ~np.isin(patches, patches[reached]) & _worthwhile(promise, costs[reached].min())
+        return None
+
+    def _patches(
+        self, floor: Floor, price: Array, track: Vector
+    ) -> tuple[Array, Array, Array, Vector]:
+        """The row and column of each frontier cell, its patch, and what that promises."""
+        frontier, sides = _frontier(floor.marks, floor.clearance)
+        frontier &= (floor.clearance > self._radius + ROOM_M) & np.isfinite(price)
+        rows, columns = np.divmod(np.flatnonzero(frontier), price.shape[1])
+        depths = KDTree(track[:, :2]).query(floor.points(rows, columns))[0]
+        frontier[rows, columns] = far = depths > STEP_M
+        rows, columns = rows[far], columns[far]
+        patches = ndimage.label(frontier, np.ones((3, 3)))[0][rows, columns]
+        credit = _credit(floor.marks[rows, columns], sides[rows, columns], depths[far])
+        return rows, columns, patches, np.bincount(patches, credit)[patches]
+
+    def _untried(self, points: Vector, patches: Array, promise: Vector, distances: Vector) -> Array:
+        if not len(self._missed) or not len(points):
+            return np.ones(len(points), bool)
+        gaps, nearest = KDTree(points).query(self._missed)
+        tries = np.bincount(patches[nearest[gaps < MISSED_M]], minlength=patches.max() + 1)
+        allowed = np.where(promise < WEDGE_M2, 1, np.where(distances < NEARBY_M, MOST_TRIES, 2))
+        beside = KDTree(self._missed).query(points)[0] < GIVEN_UP_M
+        return np.asarray((tries[patches] < allowed) | ~beside)
+
+
+def is_frontier(floor: Floor, point: Vector) -> bool:
+    row, column = floor.cells(point)
+    around = np.s_[row - 2 : row + 3, column - 2 : column + 3]
+    return bool(_frontier(floor.marks[around], floor.clearance[around])[0][2:3, 2:3].any())
+
+
+def _frontier(marks: Array, clearance: Array) -> tuple[Array, Array]:
+    """The seen cells that no scan came near or that border on the unseen, and on how many sides."""
+    unseen = ((marks == 0) & (clearance > PASSABLE_M)).view(np.uint8)
+    sides = np.zeros_like(unseen)
+    sides[2:-2, 2:-2] = unseen[:-4, 2:-2] + unseen[4:, 2:-2] + unseen[2:-2, :-4] + unseen[2:-2, 4:]
+    return (marks > 0) & ((marks & COVERED == 0) | (sides > 0)), sides
+
+
+def _credit(marks: Array, sides: Array, depths: Vector) -> Vector:
+    """The square metres that each cell promises."""
+    trust = np.select([marks & SQUARE > 0, marks & BOXED > 0], [1, BOXED_CREDIT], SLANTING_CREDIT)
+    trust *= np.where(marks & OPEN, 1, NARROW_CREDIT)
+    new = np.interp(depths, DEPTHS_M, DEPTH_CREDITS) * (marks & COVERED == 0)
+    return np.asarray(trust * (new + EDGE_CREDIT * sides) * CELL_M**2)
+
+
+def _worthwhile(promise: Vector, trip: Vector | float) -> Array:
+    return np.asarray(promise >= np.interp(trip, TRIPS_M, WORTH_M2))

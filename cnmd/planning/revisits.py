@@ -1,5 +1,7 @@
 """Known places that are worth going back to while exploring."""
 
+import math
+
 import numpy as np
 
 from cnmd.predictive.map import PredictiveMap
@@ -11,6 +13,7 @@ MEETING_M = 1.2
 OVERLAP_M = 2.5  # driven along the older track, so that the survey can match the two
 POOR_SHARE = 0.3  # of the usual score
 MOST_REVISITS = 2
+PLACE_M, WORTH_M = 1.5, 3.0  # each poor sample of a place is worth this long a trip
 
 
 class Loops:
@@ -39,9 +42,11 @@ def poorly_predicted(chart: PredictiveMap, start: Vector) -> list[Vector]:
     samples = chart.samples
     scores = chart.field.score_each(samples.poses, samples.sensations)
     places: list[Vector] = []
-    for index in np.argsort(scores)[: np.count_nonzero(scores < POOR_SHARE * np.median(scores))]:
-        if all(np.hypot(*(samples.poses[index, :2] - place)) > 1.5 for place in places):
-            places.append(samples.poses[index, :2].copy())
+    poor = samples[np.argsort(scores)[: np.count_nonzero(scores < POOR_SHARE * np.median(scores))]]
+    for place in poor.poses[:, :2]:
+        worth = WORTH_M * np.count_nonzero(poor.distances(place) < PLACE_M)
+        if math.dist(place, start[:2]) < worth and all(math.dist(place, p) > PLACE_M for p in places):
+            places.append(place)
     places, tour = places[:MOST_REVISITS], [start[:2]]
     while places:
         tour.append(places.pop(int(np.hypot(*(np.array(places) - tour[-1]).T).argmin())))

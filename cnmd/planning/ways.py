@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from cnmd.kernel import kernel
-from cnmd.predictive.floor import CELL_M, DRIVEN, FARTHEST_M, Floor
+from cnmd.predictive.floor import CELL_M, DRIVEN, FARTHEST_M, SQUARE, Floor
 from cnmd.space import Array, Vector
 
 # A price is the time that a metre takes, over that on open floor. Near solids the guard allows
@@ -29,10 +29,11 @@ def known_prices(
 ) -> Array:
     """Infinite where the robot cannot stand, or nothing has been seen.
 
-    `slack` lets it try gaps that look that much too narrow.
+    `slack` lets it try gaps that look that much too narrow, if a square pulse has passed them.
     """
     gaps = np.arange(round(FARTHEST_M * 100) + 1) / 100 - radius  # by centimetres of clearance
-    table = np.where(gaps < GAPS_M[0] - slack, np.inf, np.interp(gaps, GAPS_M, PRICES))
+    least = GAPS_M[0] - np.array([[0], [slack]])
+    table = np.where(gaps < least, np.inf, np.interp(gaps, GAPS_M, PRICES))
     price = np.full(floor.marks.shape, np.inf, np.float32)
     _price(price, floor.clearance, floor.marks, table)
     for points, margin in ((blocks, 0.0), (fences, ZONE_MARGIN_M)):
@@ -56,7 +57,8 @@ def _price(price: Array, clearance: Array, marks: Array, table: Vector) -> None:
         above, here, below = marks[row - 1], marks[row], marks[row + 1]
         for c in range(2, marks.shape[1] - 2):
             if here[c - 1] | here[c] | here[c + 1] | above[c] | below[c]:
-                usual = table[int(clearance[row, c] * 100)] + UNSEEN_PRICE * (here[c] == 0)
+                usual = table[int(here[c] & SQUARE > 0), int(clearance[row, c] * 100)]
+                usual += UNSEEN_PRICE * (here[c] == 0)
                 price[row, c] = min(usual, DOUBTFUL_PRICE) if here[c] & DRIVEN else usual
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cnmd.kernel import kernel
+from cnmd.predictive.grain import credence
 from cnmd.predictive.samples import Samples
 from cnmd.sonar import Sonar
 from cnmd.space import LONGEST_MOVE_M, Array, Vector
@@ -16,6 +17,8 @@ COVERED_M = 0.9  # this near, a scan shows doorways and the corners of furniture
 BORDER_M = 5.0
 OPEN_M = 0.17  # a pulse that passed nearer than this to a solid may have found a gap in the map
 SEEN, COVERED, DRIVEN, OPEN = 1, 2, 4, 8
+SQUARE, BOXED = 16, 32  # crossed by a pulse that can be believed: see `grain`
+AXIS_RAD = 0.14  # a square pulse vouches for this much on each side
 
 
 class Floor:
@@ -71,7 +74,8 @@ class Floor:
     def _look(self, poses: Vector, sensations: Vector) -> None:
         local = np.c_[(poses[:, :2] - self.corner) / CELL_M, poses[:, 2]]
         sensations = np.ascontiguousarray(sensations)
-        _look(self.marks, self.clearance, local, sensations, self._bearings, self._half_gap)
+        beams = *credence(self._bearings, poses, sensations), self._bearings, self._half_gap
+        _look(self.marks, self.clearance, local, sensations, *beams)
         moved = np.hypot(*np.diff(poses[:, :2], axis=0).T) < 1.1 * LONGEST_MOVE_M
         track = np.linspace(poses[:-1][moved, :2], poses[1:][moved, :2], 12).reshape(-1, 1, 2)
         beside = CELL_M / 3 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
@@ -101,7 +105,7 @@ def _stamp(clearance: Array, points: Vector) -> None:
 
 @kernel
 def _look(
-    marks: Array, clearance: Array, poses: Vector, sensations: Vector, bearings: Vector, gap: float
+    marks: Array, clearance: Array, poses: Vector, sensations: Vector, square: Array, boxed: Vector, bearings: Vector, gap: float
 ) -> None:
     """Mark the cells along rays from each pose, up to the echo or the first solid."""
     rays = 120
@@ -116,7 +120,7 @@ def _look(
             measured = sensations[p, beam]
             length = 0.3 if off > gap or math.isnan(measured) else min(measured, SEEN_M)
             cos, sin = math.cos(poses[p, 2] + bearing), math.sin(poses[p, 2] + bearing)
-            narrowest = 1.0
+            narrowest, sure = 1.0, SQUARE * (square[p, beam] and off < AXIS_RAD)
             for half in range(int(2 * length / CELL_M)):
                 distance = half * CELL_M / 2
                 row, column = int(poses[p, 1] + sin * half / 2), int(poses[p, 0] + cos * half / 2)
@@ -124,4 +128,5 @@ def _look(
                 if narrowest < 0.7 * CELL_M:
                     break
                 mark = SEEN + COVERED * (distance < COVERED_M) + DRIVEN * (distance < 0.08)
+                mark += sure + BOXED * (distance < boxed[p, beam])
                 marks[row, column] |= mark + OPEN * (narrowest > OPEN_M)
