@@ -5,83 +5,94 @@ import math
 import numpy as np
 
 from cnmd.faults import Fault
+from cnmd.jobs.dock import APPROACH_M, DOCKED_M, DOCKED_RAD, dock, out_of_reach
 from cnmd.jobs.job import Steps
 from cnmd.jobs.navigator import STILL, Navigator
 from cnmd.jobs.travel import OBSTACLES, Journey
-from cnmd.planning import homing, ways, zones
-from cnmd.planning.goals import MIDDLING_FIT, Place, handiest, is_partial
+from cnmd.planning import homing, ways
+from cnmd.planning.goals import MIDDLING_FIT, Place, contenders, handiest, is_partial
 from cnmd.planning.homing import CHECK_SCANS, EXACT, Comparison
+from cnmd.planning.odds import Odds
 from cnmd.planning.sighting import sight
-from cnmd.space import Move, Vector, compose, wrap
+from cnmd.space import Move, Vector, compose
 
-APPROACH_M = 0.3
-DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.5)
-DOCKING_MOVES = 7
 HOMING_ROUNDS = 3
 DOUBTFUL_SCANS = 6  # when the first few disagree; a passer-by has time to leave
 ASTRAY = 0.25  # with more of the bearings differing, the ranges are too far off to pull
 HOPELESS = 0.6  # with more of the bearings differing, no small correction will help
+SWING_RAD = math.radians(3)  # about the error of docking, which moves edges to the next beam
 
-MOST_PLACES = 6
-RIVAL_FIT = 0.45  # places that fit this much worse than the best are not tried
-PASSED_FIT = 0.3  # nor these, once a place has passed
-TWIN_FIT = 0.15  # nor these, if a place has passed well or the best is out of reach
-FIT_WORTH = 0.35  # a whole unit of fit is worth this share of the bearings
-# A place that the map lacks seldom fits a look-alike well, so a good fit excuses a few bearings.
-FITS, EXCUSED = (0.5, 1.1), (0.0, 0.07)
-CHANGED = 0.42  # the share that moved furniture may account for, where the place is beyond doubt
+MOST_PLACES, MOST_SKETCHED = 6, 12  # tried, for a full goal and for a partial one
+# The chance of a false arrival that ends the search, and the most that is accepted after it.
+SLIGHT_RISK, MOST_RISK = 0.025, 0.15
 
 
-def dock(nav: Navigator, journey: Journey, pose: Vector, face: bool = True) -> Steps[bool]:
-    """Get onto `pose` as exactly as the map allows, and return whether that worked."""
-    if zone := zones.containing(nav.zones, pose):
-        raise Fault("keep_out", f"The goal is inside the keep-out zone {zone!r}.")
-    yield from journey.go(pose, APPROACH_M)
-    for attempt in range(DOCKING_MOVES):
-        if not nav.oriented or math.dist(nav.pose[:2], pose[:2]) > 2 * APPROACH_M:
-            yield from journey.go(pose, APPROACH_M)
-        gap, turn = math.dist(nav.pose[:2], pose[:2]), wrap(pose[2] - nav.pose[2])
-        # Each correction brings errors of its own, so the standard eases.
-        off = gap > DOCKED_M * (1 + attempt / 3) and attempt < DOCKING_MOVES - 2
-        if off and (move := _nearer(nav, journey, pose)):
-            yield move
-        elif gap > 3 * DOCKED_M and attempt < 3:
-            yield journey.pause()  # perhaps a ghost or a passer-by is in the way
-        elif face and abs(turn) > DOCKED_RAD:
-            facing = np.r_[nav.pose[:2], pose[2]]
-            yield Move(float(nav.parts.inverse.step(nav.pose, facing)[2].clip(-math.pi, math.pi)))
-        else:
+def arrive(
+    nav: Navigator, journey: Journey, goal: Vector, places: list[Place], known: bool = False
+) -> Steps[float]:
+    """Try `places` until one senses like `goal`, and return the mismatch there.
+
+    The first is `known` if more than its sensation vouches for it, such as the route to it.
+    """
+    if is_partial(goal):
+        return (yield from _arrive_at_any(nav, journey, goal, places))
+    odds = Odds(nav.map, goal, places, known)
+    obstacle: Fault | None = None
+
+    def check(index: int) -> Steps[float]:
+        place = odds.places[index]
+        comparison = yield from _visit(nav, journey, goal, place)
+        odds.observe(index, comparison)
+        if odds.risk(index) > SLIGHT_RISK and comparison.differing <= HOPELESS:
+            odds.observe(index, (yield from _swing(nav, goal, comparison)))
+        return odds.risk(index)
+
+    standing = None
+    for _ in range(MOST_PLACES):
+        if (index := odds.next(nav.pose, SLIGHT_RISK / 2)) is None:
             break
-    turned = not face or abs(wrap(pose[2] - nav.pose[2])) < 5 * DOCKED_RAD
-    return nav.oriented and turned and math.dist(nav.pose[:2], pose[:2]) < 5 * DOCKED_M
+        try:
+            standing = None
+            if (yield from check(index)) <= SLIGHT_RISK:
+                return odds.seen[index].mismatch
+            standing = index
+        except Fault as fault:
+            obstacle = _first_obstacle(obstacle, fault)
+
+    best = min(odds.seen, key=odds.risk, default=None)
+    if best is not None and odds.risk(best) <= MOST_RISK:
+        if best == standing or (yield from check(best)) <= MOST_RISK:
+            return odds.seen[best].mismatch
+    raise _failure(odds, obstacle)
 
 
-def _nearer(nav: Navigator, journey: Journey, pose: Vector) -> Move | None:
-    """The safe move that ends nearest to `pose`. Beside a wall, that is not straight at it."""
-    direct = journey.toward(pose, may_reverse=True)
-    if not direct.forward:
-        return direct
-    gap, swerves = abs(direct.forward), np.radians([0, *range(-60, 61, 10)])
-    turns = (direct.turn + swerves).clip(-math.pi, math.pi)
-    room = nav.reach(turns, direct.forward < 0)
-    runs = np.minimum(room, gap * np.cos(swerves)).clip(0)
-    left = np.abs(gap - runs * np.exp(1j * swerves)) + 0.005 * (swerves != 0)
-    best = int(left.argmin())
-    if left[best] > gap - DOCKED_M / 2:
-        return None
-    return Move(float(turns[best]), math.copysign(runs[best], direct.forward))
+def _arrive_at_any(
+    nav: Navigator, journey: Journey, goal: Vector, places: list[Place]
+) -> Steps[float]:
+    """Any place will do for a partial goal, if each of its few bearings agrees."""
+    obstacle: Fault | None = None
+    tried = []
+    costs = ways.Flood(nav.map.floor, journey.prices(), nav.pose)
+    for place in handiest(contenders(places), costs)[:MOST_SKETCHED]:
+        try:
+            tried.append((yield from _visit(nav, journey, goal, place)))
+        except Fault as fault:
+            obstacle = _first_obstacle(obstacle, fault)
+            continue
+        if not tried[-1].differing:
+            return tried[-1].mismatch
+    raise obstacle or _not_found(tried)
 
 
-def visit(nav: Navigator, journey: Journey, goal: Vector, pose: Vector) -> Steps[Comparison]:
-    """Dock at `pose`, then steer on the sensation itself for as long as that helps."""
-    partial = is_partial(goal)
+def _visit(nav: Navigator, journey: Journey, goal: Vector, place: Place) -> Steps[Comparison]:
+    """Dock at `place`, then steer on the sensation itself for as long as that helps."""
+    if place.trail is not None:
+        yield from journey.follow(place.trail)
+    pose, partial = place.pose, is_partial(goal)
     enough = 0.0 if partial else EXACT
     for rounds_left in range(HOMING_ROUNDS - 1, -1, -1):
         docked = yield from dock(nav, journey, pose)
-        scans = [nav.sensation]
-        while len(scans) < CHECK_SCANS:
-            yield Move()
-            scans.append(nav.sensation)
+        scans = yield from _scans(nav)
         comparison = homing.compare(goal, np.array(scans), nav.sonar)
         step = np.r_[comparison.offset, comparison.turn]
         if not partial and ASTRAY < comparison.differing <= HOPELESS:
@@ -104,80 +115,56 @@ def visit(nav: Navigator, journey: Journey, goal: Vector, pose: Vector) -> Steps
     raise out_of_reach(nav, pose)
 
 
-def out_of_reach(nav: Navigator, pose: Vector) -> Fault:
-    if not nav.oriented:
-        return Fault("lost", "The robot lost its place at the goal. Try again.")
-    gap = math.dist(nav.pose[:2], pose[:2])
-    turn = abs(math.degrees(wrap(pose[2] - nav.pose[2])))
-    return Fault(
-        "blocked",
-        f"The robot stopped {gap:.2f} m and {turn:.0f} degrees from the goal, since something, or "
-        "a keep-out zone, is too near it. Clear it, or choose a goal with more room.",
+def _scans(nav: Navigator) -> Steps[list[Vector]]:
+    scans = [nav.latest[1]]
+    while len(scans) < CHECK_SCANS:
+        yield Move()
+        scans.append(nav.latest[1])
+    return scans
+
+
+def _swing(nav: Navigator, goal: Vector, ahead: Comparison) -> Steps[Comparison]:
+    """Look a little to each side too, and end at the heading that senses most like `goal`."""
+    headings, heading, looks = [SWING_RAD, -SWING_RAD], 0.0, []
+    for wanted in headings:
+        yield Move(wanted - heading)
+        heading += nav.last_step[2]
+        looks.append(nav.latest[1])
+    unlike = [homing.compare(goal, look[None], nav.sonar).unlike for look in looks]
+    yield Move([0.0, *headings][int(np.argmin([ahead.unlike, *unlike]))] - heading)
+    scans = yield from _scans(nav)
+    here = homing.compare(goal, np.array(scans), nav.sonar)
+    around = homing.compare(goal, np.array(scans + looks), nav.sonar)
+    return here._replace(
+        differing=min(around.differing, ahead.differing), chance=max(here.chance, ahead.chance)
     )
 
 
-def arrive(
-    nav: Navigator, journey: Journey, goal: Vector, places: list[Place], known: bool = False
-) -> Steps[float]:
-    """Try `places` until one senses like `goal`, and return the mismatch there.
+def _first_obstacle(earlier: Fault | None, fault: Fault) -> Fault:
+    if fault.kind not in OBSTACLES:
+        raise fault
+    return earlier or fault
 
-    The first is `known` if more than its sensation vouches for it, such as the route to it.
-    """
-    partial, top = is_partial(goal), max(place.fit for place in places)
-    places = [place for place in places if place.fit > top - RIVAL_FIT]
-    known |= len(places) == 1 and top > 1
-    if partial:
-        places = handiest(places, ways.Flood(nav.map.floor, journey.prices(), nav.pose))
 
-    def passes(comparison: Comparison, place: Place) -> bool:
-        excused = comparison.chance + float(np.interp(place.fit, FITS, EXCUSED))
-        excused += comparison.bystander * (place.fit == top > MIDDLING_FIT)
-        return not partial and comparison.differing <= (CHANGED if known else min(excused, CHANGED))
-
-    tried: list[tuple[Comparison, Place]] = []
-    obstacle: Fault | None = None
-    standing = None
-    for place in places[: MOST_PLACES * (1 + partial)]:
-        answered = any(passes(*each) for each in tried)
-        exact = any(comparison.differing <= EXACT for comparison, _ in tried)
-        only_twins = exact or (obstacle and top > MIDDLING_FIT)
-        window = TWIN_FIT if only_twins else PASSED_FIT if answered else RIVAL_FIT
-        if not partial and place.fit < top - window:
-            break
-        standing = None
-        try:
-            if place.trail is not None:
-                yield from journey.follow(place.trail)
-            comparison = yield from visit(nav, journey, goal, place.pose)
-        except Fault as fault:
-            if fault.kind not in OBSTACLES:
-                raise
-            if not answered:
-                obstacle = obstacle or fault
-            continue
-        twinned = any(other.fit > place.fit - TWIN_FIT for other in places if other is not place)
-        if comparison.differing <= (0 if partial else EXACT / 2 if twinned else EXACT):
-            return comparison.mismatch
-        tried.append((comparison, place))
-        standing = place
-
-    # None is beyond doubt. The likeliest will do, unless the goal may be the place out of reach.
-    if obstacle and top < MIDDLING_FIT:
-        raise Fault(
-            obstacle.kind, f"The goal fits the map poorly, and may be elsewhere. {obstacle}"
-        )
+def _failure(odds: Odds, obstacle: Fault | None) -> Fault:
+    if obstacle and odds.top < MIDDLING_FIT:
+        message = f"The goal fits the map poorly, and may be elsewhere. {obstacle}"
+        return Fault(obstacle.kind, message)
     if obstacle:
-        raise obstacle
-    if passed := [each for each in tried if passes(*each)]:
-        comparison, place = min(passed, key=lambda e: e[0].differing - FIT_WORTH * e[1].fit)
-        if place is not standing:
-            chance = max(comparison.chance, comparison.differing + EXACT / 2)
-            comparison = yield from visit(nav, journey, goal, place.pose)
-            comparison = comparison._replace(chance=chance)
-        if passes(comparison, place):
-            return comparison.mismatch
-    closest = min(comparison.differing for comparison, _ in tried)
-    raise Fault(
+        return obstacle
+    if not any(map(odds.passes, odds.seen)):
+        return _not_found(list(odds.seen.values()))
+    places = " and ".join(f"({x:.1f}, {y:.1f})" for x, y, _ in odds.likeliest(2))
+    return Fault(
+        "ambiguous",
+        f"Several places sense nearly like the goal, and none exactly; the likeliest are {places}. "
+        "Save the goal with `cnmctl place save`, or record a route to it, which tells them apart.",
+    )
+
+
+def _not_found(tried: list[Comparison]) -> Fault:
+    closest = min(comparison.differing for comparison in tried)
+    return Fault(
         "not_found",
         f"The robot went to {len(tried)} likely place(s), and even at the best {closest:.0%} of "
         "the bearings differed from the goal. The place may have changed: sense it again.",

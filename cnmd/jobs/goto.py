@@ -10,7 +10,8 @@ import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs import replay
-from cnmd.jobs.arrive import arrive, dock, out_of_reach
+from cnmd.jobs.arrive import arrive
+from cnmd.jobs.dock import dock, out_of_reach
 from cnmd.jobs.empirical import Errand
 from cnmd.jobs.job import Job, Json, Steps, pose_json
 from cnmd.jobs.navigator import Navigator

@@ -17,6 +17,7 @@ LEAST_FIT = 0.3  # below this share of the usual evidence, a place does not have
 # moved furniture may account for many of the other bearings, but not for walls close on every side.
 MIDDLING_FIT, MOST_UNEXPLAINED = 0.7, 0.6
 HEMMED_M, MOST_HEMMED = 0.9, 0.35
+RIVAL_FIT = 0.45  # places that fit this much worse than the best are not tried
 MOSTLY_SILENT, WITNESS_M = 0.7, 1.5
 SLACK_M, SLACK_SHARE = 0.04, 0.04  # two readings of one surface differ by less
 TYPED_SLACK = 1.5  # times as much, for ranges that a person has guessed
@@ -76,6 +77,11 @@ def search(
             fix = locate(chart.description, fix.pose, panorama.COVARIANCE / 4, goal)
             places.append(Place(fix.pose, fit_of(chart, fix, goal)))
     return [place for place in _distinct(places) if _credible(chart, place, goal)]
+
+
+def contenders(places: list[Place]) -> list[Place]:
+    top = max(place.fit for place in places)
+    return [place for place in places if place.fit > top - RIVAL_FIT]
 
 
 def handiest(places: list[Place], costs: Flood) -> list[Place]:

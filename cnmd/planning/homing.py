@@ -34,6 +34,8 @@ class Comparison(NamedTuple):
     """The most that would differ at the very spot, by how the scans differ among themselves."""
     bystander: float = 0.0
     """The share that one person, who stood by when the goal was sensed, would account for."""
+    unlike: float = 1.0
+    """The share of the goal's bearings on which the usual reading here is plainly another."""
 
 
 def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
@@ -61,6 +63,10 @@ def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
     differs = np.zeros(len(goal), bool)
     differs[said] = np.abs(best) > 1
     usual = np.sort(scans, axis=0)[len(scans) // 2]
+    unlike = np.abs(misses(goal, usual, sonar)) > 1
+    # Amid echoes that agree, a lone silence is an echo that the goal's own scan lost.
+    lost = np.isinf(goal) & (np.isfinite(goal) & ~unlike)[_beside(sonar)].all(axis=0)
+    differs &= partial | ~lost
     flicker = EDGES + float(np.mean(np.abs(misses(usual, scans, sonar)) > 1))
     return Comparison(
         float(differs[said].mean()),
@@ -69,6 +75,7 @@ def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
         0.0 if partial else _turn(goal, usual, differs, sonar),
         flicker + DEVIATIONS * math.sqrt(flicker * max(0.0, 1 - flicker) / said.sum()),
         _bystander(goal, differs & (goal < usual), sonar) / said.sum(),
+        float((unlike & ~lost)[said].mean()),
     )
 
 
@@ -81,13 +88,16 @@ def _bystander(goal: Vector, cut_short: Array, sonar: Sonar) -> int:
     return int(same.sum(axis=1).max(initial=1)) - 1
 
 
+def _beside(sonar: Sonar) -> Array:
+    """Each beam's neighbour to the right, and in a second row to the left."""
+    around = np.argsort(wrap(sonar.bearings))
+    return np.array([np.roll(around, 1), np.roll(around, -1)])[:, np.argsort(around)]
+
+
 def _turn(goal: Vector, usual: Vector, differs: Array, sonar: Sonar) -> float:
     """A turn by some share of the beams' spacing moves that share of the edges to the next beam."""
-    around = np.argsort(wrap(sonar.bearings))
     turn = 0.0
-    for side in (1, -1):
-        beside = np.empty_like(around)
-        beside[around] = np.roll(around, side)
+    for beside in _beside(sonar):
         apart = wrap(sonar.bearings[beside] - sonar.bearings)
         near = np.abs(apart) < NEIGHBOUR_RAD
         slipped = near & differs & (np.abs(misses(goal, usual[beside], sonar)) < 1)

@@ -11,7 +11,7 @@ from cnmd.space import Array, Move, Vector, between
 TURNS = np.radians(np.r_[np.arange(-24, 25, 2), np.arange(30, 181, 6), np.arange(-174, -29, 6)])
 SHARES = np.array([1.0, 0.6, 0.3])  # of the safe distance
 SHORTEST_M = 0.03
-WASTE = 1.3  # a detour costs its length again, and a little more for the scans along it
+WASTE = 4.0  # a detour costs its length, the scans along it, and the turns back
 BACKING_M = 0.25  # backing blind-side first is for where the robot cannot turn
 CREEP_M = 0.2  # a shorter best move means a tight gap
 AIM_M, ROOMY_M = 0.7, 0.11

@@ -12,7 +12,7 @@ from cnmd.space import Array, Vector
 # A price is the time that a metre takes, over that on open floor. Near solids the guard allows
 # only short moves, and each of them needs a scan.
 GAPS_M = (-0.03, 0.03, 0.1, 0.2, 0.35)
-PRICES = (16.0, 8.0, 2.0, 1.15, 1.0)
+PRICES = (16.0, 8.0, 2.0, 1.1, 1.0)
 DOUBTFUL_PRICE = 30.0  # the map says solid, yet the robot has been there: worth a look at last
 UNSEEN_PRICE = 1.0  # added beside what has been seen
 BESIDE_BLOCK_PRICE = 2.0
