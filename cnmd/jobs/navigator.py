@@ -31,6 +31,7 @@ from cnmd.space import Arrays, Move, Vector, compose
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
 STARTLING_SCORE = -11.0  # even on new ground, a scan fits the growing map better than this
+ESCAPE_M = 0.12  # too near something, the robot may go this far whatever the map says
 LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
 
 
@@ -67,6 +68,7 @@ class Navigator:
         self.exploring = False
         """The explorer steers by poses, even when it gathers samples for an empirical map."""
         self._snags = Snags(self.body.radius)
+        self._hazards: caution.Hazards | None = None
         self._teaching: Teaching | None = None
         self.adopt(wire(profile, methods, stored, heartbeat))
         self.prepare()
@@ -142,7 +144,7 @@ class Navigator:
     def orient(self, scan: Scan) -> None:
         """Take in a scan, and the motion that led to it."""
         (step, certain), self.motion, self.startled = self.motion, STILL, False
-        self.odometry = compose(self.odometry, step)
+        self.odometry, self._hazards = compose(self.odometry, step), None
         before, self.sensation, self.scans = self.sensation, scan.ranges, self.scans + 1
         try:
             if before is not None and certain and self._check_motion(before, step, scan.ranges):
@@ -226,10 +228,12 @@ class Navigator:
         """As the guard's, but also short of keep-out zones and of solids that sonar may miss."""
         reach, courses = self.guard.reach(turns, backwards), turns + math.pi * backwards
         likely = self.belief.hypotheses and (self.oriented or self.belief.fit > LIKELY_FIT)
-        if solids and likely and not self.guard.tight:
-            solid = np.concatenate([self.map.field.solid(), self._snags.points])
-            known = self.pose, solid, self.guard.feet, self.body.radius
-            reach = np.minimum(reach, caution.short_of_solids(*known, courses))
+        if solids and likely:
+            if self._hazards is None:
+                around = self.pose, self._snags.points, self.guard.feet, self.body.radius
+                self._hazards = caution.Hazards(self.map, *around)
+            wary = self._hazards.reach(courses, self.mapper is not None)
+            reach = np.minimum(reach, np.maximum(wary, ESCAPE_M * self.guard.tight))
         return np.minimum(reach, self._short_of_zones(courses))
 
     def allow(self, move: Move) -> Move:

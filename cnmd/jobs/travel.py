@@ -11,7 +11,7 @@ from cnmd.jobs.job import Steps, Wait
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.orient import settle
-from cnmd.planning import steering, ways, zones
+from cnmd.planning import caution, steering, ways, zones
 from cnmd.space import Array, Move, Vector, between, compose, wrap
 
 OBSTACLES = ("no_way", "blocked", "keep_out")  # faults that leave other goals worth a try
@@ -46,9 +46,12 @@ class Journey:
         nav = self._nav
         self._fence = nav.fence
         blocks = np.concatenate([np.empty((0, 2)), *self._blocks])
-        return ways.known_prices(
+        price = ways.known_prices(
             nav.map.floor, nav.body.radius, blocks, nav.fence, nav.pose, self.slack
         )
+        if self._exploring and caution.corners_may_be_silent(nav.map):
+            ways.add_unproven(price, nav.map.floor, nav.body.radius, nav.pose)
+        return price
 
     @property
     def was_lost(self) -> bool:

@@ -4,31 +4,85 @@ import numpy as np
 
 from cnmd.orienting.belief import Hypothesis
 from cnmd.planning.ways import ZONE_MARGIN_M
+from cnmd.predictive.floor import FARTHEST_M
+from cnmd.predictive.map import PredictiveMap
 from cnmd.robot.guard import free_run
-from cnmd.space import Array, Vector
+from cnmd.space import LONGEST_MOVE_M, Array, Vector
 
 SOLID_SLACK_M = 0.02  # the map draws solids a little large
 HEARD_M = 0.06  # a solid no farther than this in front of a wall's tangent is part of that wall
 BESIDE_M = 0.22  # and one this near its foot is that very thing, drawn a little off
 # A sharp, smooth corner is silent from its diagonal, and may stand out beyond what the map has
 # of it. Near one the robot gives a wide berth, or else creeps, so as to hear its faces in time.
-BERTH_M, CREEPING_BERTH_M, CREEP_M = 0.15, 0.045, 0.15
+Berths = tuple[tuple[float, float], ...]  # a gap to keep, and the longest move that may keep it
+BERTHS: Berths = ((0.15, np.inf), (0.045, 0.15))
+# Where no square pulse has been, such a corner may stand 0.15 m out. Driving along the walls
+# brings its faces into earshot, and driving at a slant does not.
+VENTURES: Berths = ((0.2, np.inf), (0.12, 0.2), (-0.25, 0.08))
+NEW_BERTHS: Berths = ((0.17, np.inf), (0.11, 0.15))
+NEW_VENTURES: Berths = ((0.22, np.inf), (0.17, 0.2))
+ABREAST_M, OFF_CENTRE_M = 0.15, 0.16
+UNHEARD_M, SILENT_SHARE = 0.17, 0.025  # among sharp, smooth corners the share is about 0.1
 PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
 STRAY = 0.1  # metres a metre
 
 
-def short_of_solids(
-    pose: Vector, solid: Vector, feet: Array, radius: float, courses: Vector
-) -> Vector:
-    """`feet` are the nearest points of the walls that the sonar hears now."""
-    points = _near(pose, solid, radius + 0.7)
-    points = points[np.abs(points) > radius - 2 * SOLID_SLACK_M]
+def corners_may_be_silent(chart: PredictiveMap) -> bool:
+    """True until many scans have shown that, on this floor, the nearest solid always echoes."""
+    samples = chart.samples
+    gaps = chart.floor.clearance[chart.floor.cells(samples.poses)]
+    near = gaps < FARTHEST_M
+    silent = np.fmin.reduce(samples.sensations[near], axis=1) > gaps[near] + UNHEARD_M
+    return bool(np.count_nonzero(silent) + 1 > SILENT_SHARE * np.count_nonzero(near))
+
+
+class Hazards:
+    """What may stand around a pose unheard, as complex numbers in its frame."""
+
+    def __init__(
+        self, chart: PredictiveMap, pose: Vector, snags: Vector, feet: Array, radius: float
+    ) -> None:
+        """`feet` are the nearest points of the walls that the sonar hears now."""
+        self._radius = radius
+        within = radius + LONGEST_MOVE_M + 0.25
+        solid = _near(pose, np.concatenate([chart.field.solid(), snags]), within)
+        self._solid = solid[np.abs(solid) > radius - 2 * SOLID_SLACK_M]
+        self._silent = _unheard(self._solid, feet)
+        self._wary_of_corners = corners_may_be_silent(chart)
+        unproven = chart.floor.unproven(pose, within) if self._wary_of_corners else np.empty((0, 2))
+        self._unproven = _unheard(_near(pose, unproven, within), feet)
+
+    def reach(self, courses: Vector, new_ground: bool) -> Vector:
+        reach = np.minimum(
+            self._wary(self._silent, courses, BERTHS), self._wary(self._unproven, courses, VENTURES)
+        )
+        if new_ground and self._wary_of_corners:
+            strict = np.minimum(
+                self._wary(self._silent, courses, NEW_BERTHS),
+                self._wary(self._unproven, courses, NEW_VENTURES),
+            )
+            reach = np.where(self._midway(courses), reach, strict)
+        return np.minimum(reach, free_run(self._solid, courses, self._radius - SOLID_SLACK_M))
+
+    def _midway(self, courses: Vector) -> Array:
+        """Which courses lead through the middle of a gap, where no wider berth is to be had."""
+        local = np.r_[self._solid, self._unproven] * np.exp(-1j * courses)[:, None]
+        abreast = (local.real > 0) & (local.real < self._radius + ABREAST_M)
+        left, right = (
+            aside.min(axis=1, where=abreast & (aside >= 0), initial=np.inf)
+            for aside in (local.imag, -local.imag)
+        )
+        return np.asarray(np.isclose(left, right, rtol=0, atol=OFF_CENTRE_M))
+
+    def _wary(self, points: Array, courses: Vector, berths: Berths) -> Vector:
+        runs = [free_run(points, courses, self._radius + gap).clip(0, most) for gap, most in berths]
+        return np.asarray(np.max(runs, axis=0))
+
+
+def _unheard(points: Array, feet: Array) -> Array:
     beyond = (points[:, None] * np.exp(-1j * np.angle(feet))).real - np.abs(feet)
     heard = (beyond > -HEARD_M) | (np.abs(points[:, None] - feet) < BESIDE_M)
-    silent = points[~heard.any(axis=1)]
-    creeping = np.minimum(CREEP_M, free_run(silent, courses, radius + CREEPING_BERTH_M))
-    wary = np.maximum(creeping, free_run(silent, courses, radius + BERTH_M))
-    return np.minimum(wary, free_run(points, courses, radius - SOLID_SLACK_M))
+    return np.asarray(points[~heard.any(axis=1)])
 
 
 def short_of_zones(live: list[Hypothesis], fence: Vector, radius: float, courses: Vector) -> Vector:

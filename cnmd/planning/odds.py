@@ -65,7 +65,9 @@ class Odds:
             return 1.0
         gaps = self._poses - self._poses[index]
         same = (np.hypot(gaps[:, 0], gaps[:, 1]) < SAME_M) & (np.cos(gaps[:, 2]) > 0.97)
-        return float(self._chances()[~same].sum() * np.interp(self.seen[index].unlike, UNLIKE, FALSE))
+        return float(
+            self._chances()[~same].sum() * np.interp(self.seen[index].unlike, UNLIKE, FALSE)
+        )
 
     def likeliest(self, count: int) -> Vector:
         return np.asarray(self._poses[np.argsort(-self._chances())[:count]])

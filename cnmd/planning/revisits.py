@@ -45,7 +45,9 @@ def poorly_predicted(chart: PredictiveMap, start: Vector) -> list[Vector]:
     poor = samples[np.argsort(scores)[: np.count_nonzero(scores < POOR_SHARE * np.median(scores))]]
     for place in poor.poses[:, :2]:
         worth = WORTH_M * np.count_nonzero(poor.distances(place) < PLACE_M)
-        if math.dist(place, start[:2]) < worth and all(math.dist(place, p) > PLACE_M for p in places):
+        if math.dist(place, start[:2]) < worth and all(
+            math.dist(place, p) > PLACE_M for p in places
+        ):
             places.append(place)
     places, tour = places[:MOST_REVISITS], [start[:2]]
     while places:

@@ -16,6 +16,7 @@ PRICES = (16.0, 8.0, 2.0, 1.1, 1.0)
 DOUBTFUL_PRICE = 30.0  # the map says solid, yet the robot has been there: worth a look at last
 UNSEEN_PRICE = 1.0  # added beside what has been seen
 BESIDE_BLOCK_PRICE = 2.0
+UNPROVEN_M, UNPROVEN_GAPS_M, UNPROVEN_PRICES = 2.0, (0.0, 0.12, 0.3), (6.0, 2.0, 0.0)
 ESCAPE_CELLS, STRAYED_CELLS = 2, 8  # around the robot, on known floor and off it
 MARGIN_COST = 3.0  # a flood goes on this far past the robot, which may stray
 ZONE_MARGIN_M = 0.12  # for the error of the pose
@@ -49,6 +50,15 @@ def known_prices(
     np.minimum(around, DOUBTFUL_PRICE, out=around)
     price[-2:] = price[:, -2:] = np.inf
     return price
+
+
+def add_unproven(price: Array, floor: Floor, radius: float, centre: Vector) -> None:
+    """Make it dear to pass near floor that may hide a silent corner."""
+    rows, columns = floor.cells(centre[:2] + np.array([[-UNPROVEN_M], [UNPROVEN_M]]))
+    window = np.s_[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1]
+    clearance = np.full_like(floor.clearance, FARTHEST_M)
+    floor.stamp(clearance, floor.unproven(centre, UNPROVEN_M))
+    price[window] += np.interp(clearance[window] - radius, UNPROVEN_GAPS_M, UNPROVEN_PRICES)
 
 
 @kernel

@@ -18,7 +18,10 @@ BORDER_M = 5.0
 OPEN_M = 0.17  # a pulse that passed nearer than this to a solid may have found a gap in the map
 SEEN, COVERED, DRIVEN, OPEN = 1, 2, 4, 8
 SQUARE, BOXED = 16, 32  # crossed by a pulse that can be believed: see `grain`
-AXIS_RAD = 0.14  # a square pulse vouches for this much on each side
+TRODDEN, TRODDEN_M = 64, 0.27  # the body has stood there
+KNOWN_M = 0.1  # anything this near a solid is part of it
+SQUARE_RAD = 0.22  # even a smooth wall echoes a ray this near head-on
+AXIS_RAD = 0.14  # even a narrow cone has such rays this far from its axis
 
 
 class Floor:
@@ -50,6 +53,15 @@ class Floor:
     @property
     def area(self) -> float:
         return int(np.count_nonzero(self.marks)) * CELL_M**2
+
+    def unproven(self, centre: Vector, reach: float) -> Vector:
+        """The points within `reach` where a smooth corner could stand, and never have echoed."""
+        rows, columns = self.cells(centre[:2] + np.array([[-reach], [reach]]))
+        window = np.s_[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1]
+        hidden = (self.marks[window] & (SQUARE + TRODDEN) == 0) & (self.clearance[window] > KNOWN_M)
+        blocks = hidden[:-1, :-1] & hidden[1:, :-1] & hidden[:-1, 1:] & hidden[1:, 1:]
+        row, column = np.nonzero(blocks)  # nothing that matters hides in less
+        return self.points(row + rows[0], column + columns[0]) + CELL_M / 2
 
     def stamp(self, clearance: Array, points: Vector) -> None:
         """Lower `clearance` to the distance from each of `points`."""
@@ -105,22 +117,31 @@ def _stamp(clearance: Array, points: Vector) -> None:
 
 @kernel
 def _look(
-    marks: Array, clearance: Array, poses: Vector, sensations: Vector, square: Array, boxed: Vector, bearings: Vector, gap: float
+    marks: Array,
+    clearance: Array,
+    poses: Vector,
+    sensations: Vector,
+    slants: Vector,
+    boxed: Vector,
+    bearings: Vector,
+    gap: float,
 ) -> None:
     """Mark the cells along rays from each pose, up to the echo or the first solid."""
     rays = 120
     for ray in range(rays):
         bearing = ray * math.tau / rays
-        beam, off = 0, math.pi
+        beam, aside = 0, math.pi
         for k in range(len(bearings)):
-            angle = abs((bearings[k] - bearing + math.pi) % math.tau - math.pi)
-            if angle < off:
-                beam, off = k, angle
+            angle = (bearing - bearings[k] + math.pi) % math.tau - math.pi
+            if abs(angle) < abs(aside):
+                beam, aside = k, angle
+        off = abs(aside)
         for p in range(len(poses)):
             measured = sensations[p, beam]
             length = 0.3 if off > gap or math.isnan(measured) else min(measured, SEEN_M)
             cos, sin = math.cos(poses[p, 2] + bearing), math.sin(poses[p, 2] + bearing)
-            narrowest, sure = 1.0, SQUARE * (square[p, beam] and off < AXIS_RAD)
+            slant = (slants[p, beam] + aside + math.pi / 4) % (math.pi / 2) - math.pi / 4
+            narrowest, sure = 1.0, SQUARE * (off < AXIS_RAD and not abs(slant) > SQUARE_RAD)
             for half in range(int(2 * length / CELL_M)):
                 distance = half * CELL_M / 2
                 row, column = int(poses[p, 1] + sin * half / 2), int(poses[p, 0] + cos * half / 2)
@@ -128,5 +149,7 @@ def _look(
                 if narrowest < 0.7 * CELL_M:
                     break
                 mark = SEEN + COVERED * (distance < COVERED_M) + DRIVEN * (distance < 0.08)
-                mark += sure + BOXED * (distance < boxed[p, beam])
+                mark += (
+                    sure + BOXED * (distance < boxed[p, beam]) + TRODDEN * (distance < TRODDEN_M)
+                )
                 marks[row, column] |= mark + OPEN * (narrowest > OPEN_M)

@@ -17,15 +17,15 @@ LEVEL_M, LEVEL_SHARE = 0.01, 0.02  # beams that meet one foot differ by less
 NEAR_M = 2.0  # farther echoes have often bounced
 NEIGHBOUR_SCANS = 41  # that share one grain
 LEAST_COHERENCE = 0.07  # round or skewed walls have no grain
-SQUARE_RAD, FACING_RAD = 0.2, 0.3
+FACING_RAD = 0.3
 DOORWAY_M = 1.15
 
 
 class Credence(NamedTuple):
     """A row for each scan, and a column for each beam."""
 
-    square: Array
-    """Whether it ran along or across the walls. Where those have no grain, all count."""
+    slant: Vector
+    """How far to the left of square it ran. Where the walls have no grain, nan."""
     boxed: Vector
     """How far it can go inside the four walls that the square beams hear."""
 
@@ -38,7 +38,7 @@ def credence(bearings: Vector, poses: Vector, sensations: Vector) -> Credence:
     walls = np.fmin.reduce(facing, axis=2, keepdims=True)
     walls[walls + np.roll(walls, 2, axis=0) < DOORWAY_M] = np.inf  # jambs, with no walls beyond
     boxed = np.fmin.reduce(walls / np.maximum(np.cos(slants), 1e-3))
-    return Credence((slants < SQUARE_RAD).any(axis=0) | ~grained, boxed)
+    return Credence(np.where(grained, wrap(4 * (courses - grain)) / 4, np.nan), boxed)
 
 
 def _grain(bearings: Vector, courses: Vector, sensations: Vector) -> tuple[Vector, Array]:
