@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cnmd.orienting.belief import Hypothesis
+from cnmd.orienting.standing import Standing
 from cnmd.orienting.tracking import TEMPER, Fix, locate, locate_slipped
 from cnmd.orienting.yardstick import Yardstick
 from cnmd.predictive import panorama
@@ -31,6 +32,7 @@ SURE = 9.0  # the lead over every rival that counts as oriented
 STILL_SURE = 4.0  # the lead that keeps it so
 # Each fresh scan of a contest is a chance for a flaw of the map to decide it, and adds one to that.
 SHORT_CONTEST, LONG_CONTEST = 1.0, 16.0
+USURPING = 1.5  # the most that a scan gives a rival, while a proven pose is off the map
 DROPPED = 34.0  # a hypothesis this far behind is dead
 
 # These are shares of the evidence that the scan would usually give at the right place.
@@ -38,6 +40,8 @@ ELSEWHERE = 0.25  # what it gives at a wrong place that looks roughly alike
 UNPROVEN = 0.3  # what a newcomer must give, to gain on that
 ALIKE = 0.9  # the same, once the robot has driven off the map
 POOR = 0.6
+STEADY = 0.7  # a fall from this is a kidnap, and from less it is a changed room
+EARNING = 0.5  # what a pose must give, once it has spent its standing
 EXCUSED_M, EXCUSES = (0.25, 0.9), (0.0, 0.35)  # what the map loses, this far from a sample
 DEADBAND = 0.12  # the map's own flaws make true twins differ by this much
 TIE_BREAK = 0.15  # the part of such a difference that still counts
@@ -86,10 +90,15 @@ class Moment(NamedTuple):
     """The best evidence that any hypothesis got from it."""
     bar: float
     """The evidence that a newcomer needs, to gain."""
+    ceiling: float
+    """The most that it can gain."""
 
     def gain(self, evidence: float, bar: float, worst: float = 2 * SPOILT) -> float:
         evidence -= (1 - TIE_BREAK) * max(0.0, evidence - self.most)
         return self.novelty * max(evidence - bar, -worst)
+
+    def rival_gain(self, evidence: float) -> float:
+        return min(self.gain(evidence, self.bar), self.novelty * self.ceiling)
 
 
 class Narrowing:
@@ -104,7 +113,8 @@ class Narrowing:
         """The hypothesis that was last sure. It is followed until another one is."""
         self.oriented = self._shocked = self._carried = self._astray = False
         self.fit = self._elsewhere = self._seen = self._doubt = self._unsearched = 0.0
-        self._doubted, self._contest = 0, 0.0
+        self._doubted, self._contest, self._led, self._steady = 0, 0.0, 0.0, 1.0
+        self._standing = Standing()
         self._past: deque[Moment] = deque(maxlen=REMEMBERED_SCANS)
 
     def place(self, pose: Vector, covariance: Vector) -> None:
@@ -112,6 +122,11 @@ class Narrowing:
         self.trusted = Hypothesis(np.array(pose), covariance, LEAVING)
         self.hypotheses = [self.trusted]
         self.oriented, self.fit, self._seen = True, 1.0, math.inf
+        self._standing = Standing(surveyed=True)
+
+    @property
+    def proven(self) -> bool:
+        return self.oriented and self._standing.proven
 
     @property
     def n(self) -> float:
@@ -133,7 +148,8 @@ class Narrowing:
         contested = (self._carried or not self.trusted) and lead > self._elsewhere + SURE
         self._contest += novelty * contested
         entry, par = self._elsewhere - ENTRY, lead if contested else None
-        now = Moment(step, sensation, novelty, usual, most, entry, par, max(evidence), bar)
+        ceiling = USURPING if self._astray and self._standing.proven else math.inf
+        now = Moment(step, sensation, novelty, usual, most, entry, par, max(evidence), bar, ceiling)
         self._past.append(now)
         for hypothesis, (fix, slip) in zip(live, followed, strict=True):
             if slip:
@@ -145,8 +161,9 @@ class Narrowing:
             recent = self.oriented or (self.trusted and self._doubted < LONG_DOUBT_SCANS)
             share = max(share, self._search(NARROW if recent else WIDE) / usual)
         self.fit += (0.6 if live else 1.0) * (share - self.fit)
+        self._steady = self.fit * float(np.mean(~np.isnan(sensation)))
         if self.hypotheses:
-            self._judge()
+            self._judge(novelty)
         if self.oriented:
             self._yardstick.learn(share, novelty)
         elif not self._astray:
@@ -174,12 +191,16 @@ class Narrowing:
 
     def _notice(self, step: Vector, share: float) -> float:
         """Tell being carried off from driving off the map, and return the scan's novelty."""
+        faded = self._standing.proven and share < POOR and (self._astray or self._steady < STEADY)
         self._astray = bool(
             self.trusted
             and not (self._carried or (self.oriented and share > POOR))
             and (self._astray or step[:2].any())
             and self._doubted < ASTRAY_SCANS
-            and self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
+            and (
+                (faded and not self._shocked)
+                or self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
+            )
         )
         # A fit that collapses at once is news, however short the move: a kidnap takes none.
         sudden = (self._shocked or self.fit > POOR) and not self._astray
@@ -203,13 +224,15 @@ class Narrowing:
             evidence = self._excused(fix, now)
             if evidence >= now.most and now.lead is not None:
                 hypothesis.weight += LEAK * now.novelty * (now.lead - hypothesis.weight)
-            hypothesis.weight += now.gain(evidence, now.bar)
+            hypothesis.weight += now.rival_gain(evidence)
             return
         evidence = fix.evidence
-        if evidence < POOR * now.usual and not self._shocked:
+        self._standing.learn(evidence / now.usual, now.novelty)
+        if evidence < POOR * now.usual and not (self._shocked or self._standing.spent):
             agreement = TEMPER * self._map.field.agreement(fix.pose, now.sensation)
             evidence = max(evidence, agreement - REARRANGED)
-        gain = now.gain(evidence, ELSEWHERE * now.usual, SPOILT / 2 if self._astray else SPOILT)
+        bar = now.usual * (EARNING if self._standing.spent else ELSEWHERE)
+        gain = now.gain(evidence, bar, SPOILT / 2 if self._astray else SPOILT)
         hypothesis.weight = max(hypothesis.weight + gain, self._elsewhere - FAITH)
 
     def _search_due(self, share: float, novelty: float) -> bool:
@@ -252,7 +275,7 @@ class Narrowing:
                 back = between(later.step, _STILL)
                 guess = self._topology.predict(fix.pose, fix.covariance, back)
                 fix = locate(self._map.description, *guess, moment.sensation)
-            total += moment.gain(self._excused(fix, moment), moment.bar)
+            total += moment.rival_gain(self._excused(fix, moment))
             weight, later = max(weight, moment.entry + total), moment
             if fix.evidence < 0:
                 return weight
@@ -261,7 +284,7 @@ class Narrowing:
             return max(weight, lead - OVERLOOKED + total)
         return weight
 
-    def _judge(self) -> None:
+    def _judge(self, novelty: float) -> None:
         if len(self.hypotheses) > 1:
             self._merge()
         best, *others = self.hypotheses
@@ -269,12 +292,17 @@ class Narrowing:
         rival = next(rivals, -math.inf) + min(max(self._contest - SHORT_CONTEST, 0), LONG_CONTEST)
         lead = best.weight - max(self._elsewhere, rival)
         last = self.trusted or best
-        held = self.oriented and (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
+        usurps = not (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
+        held = self.oriented and not usurps
+        self._led = self._led + novelty if usurps and lead > SURE else 0.0
         self.oriented = bool(
             lead > (STILL_SURE if held else SURE)
             and self._seen >= SEEN_ENOUGH
+            and (not usurps or self._led >= self._standing.probation(self._carried))
             and best.covariance[0, 0] + best.covariance[1, 1] < WIDEST_M**2
         )
+        if self.oriented and usurps:
+            self._standing.succeed(self._carried)
         self._carried = not self.oriented and (self._carried or self._shocked)
         if self.oriented:
             self.trusted, self._contest = best, 0.0

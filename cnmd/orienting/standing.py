@@ -1,0 +1,42 @@
+"""The record of the pose that was last sure, which says how far to trust it against the map.
+
+A rearranged room fits the map poorly, and may look just like some other place. A pose that a long
+drive has borne out is right all the same. One that has only just been found may be that mistake.
+"""
+
+GOOD, BAD = 0.6, 0.45  # shares of the usual evidence
+FIRST_PROOF, PROVEN, MOST_PROOF = 2.0, 10.0, 40.0  # in fresh scans
+DISPROOF = 2.0  # a scan that fits badly undoes this many that fitted well
+PROBATION, MOST_MISTAKES = 6.0, 4  # fresh scans that a successor must lead for, by each mistake
+
+
+class Standing:
+    def __init__(self, surveyed: bool = False) -> None:
+        self._proof = self._peak = MOST_PROOF / 2 if surveyed else FIRST_PROOF
+        self._mistakes = 0
+
+    @property
+    def spent(self) -> bool:
+        return self._proof <= 0
+
+    @property
+    def proven(self) -> bool:
+        return self._peak >= PROVEN and not self.spent
+
+    def learn(self, share: float, novelty: float) -> None:
+        change = novelty * ((share > GOOD) - DISPROOF * (share < BAD))
+        self._proof = min(max(self._proof + change, 0.0), MOST_PROOF)
+        self._peak = max(self._peak, self._proof)
+        if self._proof == MOST_PROOF:
+            self._mistakes = 0
+
+    def probation(self, carried: bool) -> float:
+        """For how long another pose must lead, before it succeeds this one."""
+        return PROBATION * self._mistakes_with(carried)
+
+    def succeed(self, carried: bool) -> None:
+        self._mistakes = self._mistakes_with(carried)
+        self._proof = self._peak = FIRST_PROOF
+
+    def _mistakes_with(self, carried: bool) -> int:
+        return min(self._mistakes + (not (carried and self._peak >= PROVEN)), MOST_MISTAKES)
