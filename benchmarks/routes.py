@@ -19,7 +19,7 @@ from benchmarks import judge
 from benchmarks.bench import Bench
 from benchmarks.targets import Target, print_targets
 from cnmd.files.rosmap import read_plan
-from cnmd.jobs import goto, orient
+from cnmd.jobs import edits, goto, orient
 from cnmd.mock import office
 from cnmd.plan import OCCUPIED
 from cnmd.space import between
@@ -41,13 +41,13 @@ def teach(bench, metres=ROUTE_M):
     """Record errands to random places until the route is long enough. Also returns its truth."""
     world, nav, line = bench.world, bench.nav, []
     bench.run(orient.orient(nav))
-    nav.begin_route("taught", states=False)
+    edits.begin_route(nav, "taught", states=False)
     begun = world.travelled
     while world.travelled < begun + metres:
         x, y, _ = nav.map.samples.poses[bench.rng.integers(len(nav.map.samples))]
         bench.run(goto.goto_pose(nav, x, y))
         line += bench.track
-    return nav.finish_route(), np.array(line)
+    return nav.teacher.finish(nav.map), np.array(line)
 
 
 def off_line(track, line):
@@ -211,7 +211,7 @@ def blocked(benches, errands):
 def imported(plans, errands, seed):
     for name, plan in plans:
         bench, outcomes, errors = Bench(plan, seed), Counter(), []
-        bench.nav.import_plan(plan)
+        edits.import_plan(bench.nav, plan)
         for _ in range(errands):
             goal, route = bench.goal()
             bench.carry()

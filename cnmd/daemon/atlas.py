@@ -8,6 +8,9 @@ from cnmd.daemon.memory import Memory
 from cnmd.faults import BadInput
 from cnmd.files.rosmap import pack_plan, unpack_plan
 from cnmd.files.shelf import check_name, no_such
+from cnmd.jobs import edits
+from cnmd.jobs.snapshot import snapshot
+from cnmd.predictive import drawing
 
 
 class Atlas:
@@ -17,8 +20,8 @@ class Atlas:
         self._bulletin = bulletin
 
     def plan(self) -> Json:
-        plan = self._memory.navigator.floor_plan()
-        return {"plan": plan and pack_plan(plan)}
+        navigator = self._memory.navigator
+        return {"plan": pack_plan(drawing.floor_plan(navigator.map)) if navigator.mapped else None}
 
     def list_maps(self) -> Json:
         maps = [
@@ -32,7 +35,7 @@ class Atlas:
         floor = unpack_plan(plan)
         self._leave()
         navigator = self._memory.fresh()
-        navigator.import_plan(floor)
+        edits.import_plan(navigator, floor)
         self._store.use_map(name)
         self._memory.replace(navigator)
         self._store.seal()
@@ -72,7 +75,7 @@ class Atlas:
             raise self._memory.unusable
         if points is None and name not in navigator.zones:
             raise no_such("zone", name, list(navigator.zones))
-        navigator.set_zone(name, None if points is None else np.array(points, float))
+        edits.set_zone(navigator, name, None if points is None else np.array(points, float))
         self._bulletin.changed("zones")
         self._memory.save()
         return {"name": name, "points": points}
@@ -83,10 +86,10 @@ class Atlas:
         self._memory.save_changes()
 
     def _refuse_while_recording(self) -> None:
-        if self._memory.navigator.snapshot()["recording"]:
+        if snapshot(self._memory.navigator)["recording"]:
             raise BadInput(
                 "A route is being recorded. Run `cnmctl route finish` or `cancel` first."
             )
 
     def _current(self) -> Json:
-        return {"name": self._store.map_name, "map": self._memory.navigator.snapshot()["map"]}
+        return {"name": self._store.map_name, "map": snapshot(self._memory.navigator)["map"]}

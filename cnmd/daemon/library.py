@@ -11,6 +11,8 @@ from cnmd.daemon.memory import Memory
 from cnmd.faults import Fault
 from cnmd.files.routes import format_route, parse_route
 from cnmd.files.shelf import check_name
+from cnmd.jobs import edits
+from cnmd.jobs.snapshot import snapshot
 from cnmd.route import Route
 from cnmd.sonar import Sonar
 
@@ -44,19 +46,20 @@ class Library:
 
     def record(self, name: str, states: bool) -> Json:
         name = check_name(name)
-        self._memory.navigator.begin_route(name, states)
+        edits.begin_route(self._memory.navigator, name, states)
         self._unstored = None
         return {"name": name, "sensations": 0, "states": states}
 
     def finish(self) -> Json:
-        route = self._unstored = self._unstored or self._memory.navigator.finish_route()
+        navigator = self._memory.navigator
+        route = self._unstored = self._unstored or navigator.teacher.finish(navigator.map)
         stored = self._store(route.name or "route", self.text(route), route)
         self._unstored = None
         return stored
 
     def cancel(self) -> Json:
         unstored, self._unstored = self._unstored, None
-        return {"name": unstored.name if unstored else self._memory.navigator.cancel_route()}
+        return {"name": unstored.name if unstored else self._memory.navigator.teacher.cancel()}
 
     def import_route(self, text: str, source: str, name: str | None) -> Json:
         route = self.route(None, text, source)
@@ -78,7 +81,7 @@ class Library:
         return {"name": name}
 
     def save_place(self, name: str) -> Json:
-        place, now = replace(self.here(), name=name), self._memory.navigator.snapshot()
+        place, now = replace(self.here(), name=name), snapshot(self._memory.navigator)
         pose = now["pose"] if now["oriented"] and now["map"] else None
         if pose:
             hint = np.array([[pose["x"], pose["y"], pose["heading"]]])

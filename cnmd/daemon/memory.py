@@ -10,6 +10,7 @@ from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.setup import Setup
 from cnmd.faults import Fault
 from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.snapshot import snapshot
 from cnmd.space import Arrays
 
 CHECKPOINT_SCANS = 20
@@ -63,7 +64,7 @@ class Memory:
         self._bulletin.changed("map")
 
     def publish(self) -> None:
-        self._bulletin.update(**self.navigator.snapshot(), map_name=self.store.map_name)
+        self._bulletin.update(**snapshot(self.navigator), map_name=self.store.map_name)
         for name in self.store.damaged[self._damaged :]:
             self._bulletin.report(Fault("damaged_file", f"{name} was damaged, and is set aside."))
         self._damaged = len(self.store.damaged)

@@ -8,6 +8,7 @@ import numpy as np
 from cnmd.experiments.bench import ROUND, Bench
 from cnmd.experiments.report import Row
 from cnmd.faults import Fault
+from cnmd.jobs import edits
 from cnmd.jobs.goto import goto_pose
 from cnmd.jobs.job import Job
 from cnmd.jobs.learn import learn
@@ -76,14 +77,14 @@ class Study(Bench):
     def teach(self, legs: int) -> tuple[Route, Vector]:
         """Record a tour of far places as a route of states. Returns the true way too."""
         self.require(orient(self.nav))
-        self.nav.begin_route("tour", states=True)
+        edits.begin_route(self.nav, "tour", states=True)
         way: list[Vector] = []
         for _ in range(legs):
             places = [self.world.random_pose(self.rng, margin=0.3) for _ in range(6)]
             x, y, _ = self.in_map(max(places, key=lambda p: math.dist(p[:2], self.world.pose[:2])))
             self.run(goto_pose(self.nav, x, y))
             way += self.track
-        return self.nav.finish_route(), np.array(way)
+        return self.nav.teacher.finish(self.nav.map), np.array(way)
 
     def repeat(self, route: Route, way: Vector) -> tuple[Outcome, Vector]:
         """Follow a route from its start. Returns how far each stop was from the taught way too."""

@@ -60,10 +60,11 @@ def arrive(
             obstacle = _first_obstacle(obstacle, fault)
 
     best = min(odds.seen, key=odds.risk, default=None)
-    if best is not None and odds.risk(best) <= MOST_RISK:
-        if best == standing or (yield from check(best)) <= MOST_RISK:
-            return odds.seen[best].mismatch
-    raise _failure(odds, obstacle)
+    if best is not None and best != standing and odds.risk(best) <= MOST_RISK:
+        yield from check(best)
+    if best is None or odds.risk(best) > MOST_RISK:
+        raise _failure(odds, obstacle)
+    return odds.seen[best].mismatch
 
 
 def _arrive_at_any(
@@ -104,7 +105,7 @@ def _visit(nav: Navigator, journey: Journey, goal: Vector, place: Place) -> Step
         final = not rounds_left or (docked and (settled or hopeless))
         while final and comparison.differing > enough and len(scans) < DOUBTFUL_SCANS:
             yield journey.pause()
-            scans.append(nav.sensation)
+            scans.append(nav.latest[1])
             comparison = homing.compare(goal, np.array(scans), nav.sonar)
 
         if nav.oriented and math.dist(nav.pose[:2], pose[:2]) < APPROACH_M:

@@ -17,7 +17,7 @@ from cnmd.jobs.job import Job, Json, Steps, pose_json
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.orient import require_map
 from cnmd.jobs.repeat import Repeat
-from cnmd.jobs.travel import Journey
+from cnmd.jobs.travel import OBSTACLES, Journey
 from cnmd.jobs.wiring import wire
 from cnmd.planning import goals, retrace, ways
 from cnmd.planning.itinerary import Itinerary
@@ -44,9 +44,9 @@ def goto_sensation(
         start = itinerary.nearest(order, nav.pose) if resume else 0
         result: Json = {}
         for lap in itertools.count() if laps == 0 else range(laps):
-            result = yield from _lap(nav, itinerary, order[start:], lap)
+            with _learning_from(nav):
+                result = yield from _lap(nav, itinerary, order[start:], lap)
             start = 0
-            _consolidate(nav)
         return {"arrived": True, "pose": nav.pose_json()} | result
 
 
@@ -54,11 +54,11 @@ def goto_pose(nav: Navigator, x: float, y: float, heading: float | None = None) 
     nav.require_coordinates("Going to a pose")
     require_map(nav)
     journey, pose = Journey(nav), np.array([x, y, heading or 0.0])
-    for _ in range(POSE_ATTEMPTS):
-        if (yield from dock(nav, journey, pose, face=heading is not None)):
-            _consolidate(nav)
-            return {"arrived": True, "pose": nav.pose_json()}
-    raise out_of_reach(nav, pose if heading is not None else np.r_[x, y, nav.pose[2]])
+    with _learning_from(nav):
+        for _ in range(POSE_ATTEMPTS):
+            if (yield from dock(nav, journey, pose, face=heading is not None)):
+                return {"arrived": True, "pose": nav.pose_json()}
+        raise out_of_reach(nav, pose if heading is not None else np.r_[x, y, nav.pose[2]])
 
 
 def preview(nav: Navigator, route: Route) -> Json:
@@ -142,6 +142,20 @@ def _lap(nav: Navigator, itinerary: Itinerary, order: Array, lap: int) -> Steps[
         else:
             skipped += not (yield from repeat.pass_by(poses[index], poses[order[count + 1]]))
     return {"mismatch": round(mismatch, 4), "skipped": skipped}
+
+
+@contextmanager
+def _learning_from(nav: Navigator) -> Iterator[None]:
+    """An errand that fails has often met what has changed, so the map learns from that too."""
+    try:
+        yield
+    except Fault as fault:
+        if fault.kind in (*OBSTACLES, "not_found", "ambiguous"):
+            _consolidate(nav)
+        if fault.kind == "no_way" and not (nav.belief.proven or nav.zones):
+            nav.belief.forget()  # a wrong pose would explain it as well
+        raise
+    _consolidate(nav)
 
 
 def _consolidate(nav: Navigator) -> None:

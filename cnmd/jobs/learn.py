@@ -12,6 +12,7 @@ from cnmd.jobs.gather import gather
 from cnmd.jobs.job import Job, Steps
 from cnmd.jobs.navigator import SURVEYED, Navigator
 from cnmd.jobs.orient import settle
+from cnmd.jobs.scout import Scout
 from cnmd.jobs.travel import Journey
 from cnmd.jobs.trial import check_profile
 from cnmd.planning import revisits
@@ -112,7 +113,7 @@ def _make_sure(nav: Navigator) -> Steps[None]:
 
 
 def _explore(nav: Navigator) -> Steps[None]:
-    journey, frontiers = Journey(nav, exploring=True), Frontiers(nav.body.radius)
+    journey, frontiers = Scout(nav), Frontiers(nav.body.radius)
     loops, journey.slack = revisits.Loops(), DOOR_SLACK_M
     yield from _cover(nav, journey, frontiers, loops)
     for _ in range(MOST_ROUNDS):

@@ -6,26 +6,21 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from cnmd.faults import BadInput, Fault
-from cnmd.jobs.job import Json, pose_json, ranges_json
-from cnmd.jobs.snapshot import belief_json
-from cnmd.jobs.teaching import Teaching
+from cnmd.faults import Fault
+from cnmd.jobs.job import Json, pose_json
+from cnmd.jobs.teaching import Teacher
 from cnmd.jobs.wiring import Parts, wire
-from cnmd.learning import imported
 from cnmd.learning.lifelong import Lifelong
 from cnmd.learning.mapper import Mapper
 from cnmd.methods import Methods
 from cnmd.orienting import intruders
 from cnmd.orienting.tracking import locate
-from cnmd.plan import FloorPlan
 from cnmd.planning import caution, zones
 from cnmd.planning.snags import Snags
-from cnmd.predictive import drawing
 from cnmd.robot import surprise
 from cnmd.robot.guard import Guard
 from cnmd.robot.profile import Profile
 from cnmd.robot.protocol import Motion, Scan
-from cnmd.route import Route
 from cnmd.space import Arrays, Move, Vector, compose
 
 STILL = Motion(np.zeros(3))
@@ -69,7 +64,7 @@ class Navigator:
         """The explorer steers by poses, even when it gathers samples for an empirical map."""
         self._snags = Snags(self.body.radius)
         self._hazards: caution.Hazards | None = None
-        self._teaching: Teaching | None = None
+        self.teacher = Teacher()
         self.adopt(wire(profile, methods, stored, heartbeat))
         self.prepare()
 
@@ -157,8 +152,10 @@ class Navigator:
         except BaseException:
             self.forget()  # it has missed a move
             raise
-        if self._teaching:
-            self._teaching.add(self.odometry, scan.ranges, self.pose if self.oriented else None)
+        if self.teacher.lesson:
+            self.teacher.lesson.add(
+                self.odometry, scan.ranges, self.pose if self.oriented else None
+            )
 
     def _check_motion(self, before: Vector, step: Vector, sensation: Vector) -> bool:
         """Check the scan against the one before, and return whether something held the robot."""
@@ -179,8 +176,8 @@ class Navigator:
             and surprise.changed(before, sensation) > surprise.CARRIED
         ):
             self.forget()
-            if self._teaching:
-                self._teaching.lift()
+            if self.teacher.lesson:
+                self.teacher.lesson.lift()
         return False
 
     def _believe(self, step: Vector, sensation: Vector, certain: bool) -> None:
@@ -196,16 +193,19 @@ class Navigator:
                 codes.belief.update(step, sensation, certain)
             if codes and not self.exploring:
                 return
-            strange = np.zeros(len(sensation), bool)
-            if self.oriented and certain and not self.startled:
-                best = self.belief.hypotheses[0]
-                guess = self.map.topology.predict(best.pose, best.covariance, step)
-                strange, self.intruders, _ = intruders.find(self.map, *guess, sensation)
-            self.belief.update(step, np.where(strange, np.nan, sensation), certain)
-            if self.lifelong and self.oriented:
-                self.lifelong.offer(self.belief.hypotheses[0], sensation)
-            elif self.lifelong:
-                self.lifelong.doubt()
+            self._track(step, sensation, certain)
+
+    def _track(self, step: Vector, sensation: Vector, certain: bool) -> None:
+        strange = np.zeros(len(sensation), bool)
+        if self.oriented and certain and not self.startled:
+            best = self.belief.hypotheses[0]
+            guess = self.map.topology.predict(best.pose, best.covariance, step)
+            strange, self.intruders, _ = intruders.find(self.map, *guess, sensation)
+        self.belief.update(step, np.where(strange, np.nan, sensation), certain)
+        if self.lifelong and self.belief.proven:
+            self.lifelong.offer(self.belief.hypotheses[0], sensation)
+        elif self.lifelong:
+            self.lifelong.doubt()
 
     def _teach(self, step: Vector | None, sensation: Vector) -> None:
         if self.parts.codes:
@@ -250,18 +250,6 @@ class Navigator:
     def zones(self) -> dict[str, Vector]:
         return self.map.zones
 
-    def set_zone(self, name: str, points: Vector | None) -> None:
-        if points is None:
-            del self.map.zones[name]
-        elif len(points) < 2 or not np.abs(points).max() < 1000:
-            raise BadInput("A zone takes two or more points, each within 1000 m of the origin.")
-        elif not self.mapped:
-            raise Fault("no_map", "A zone is drawn on a map. Begin one with `learn --steps 1`.")
-        else:
-            self.map.zones[name] = points
-        self.fence = zones.fence(self.map.zones)
-        self.unsaved += 1
-
     def require_coordinates(self, what: str) -> None:
         if self.parts.codes:
             raise Fault(
@@ -270,61 +258,6 @@ class Navigator:
                 "Do without, or set another methods.topology.",
             )
 
-    def begin_route(self, name: str, states: bool) -> None:
-        if self._teaching:
-            raise BadInput(
-                f"The route {self._teaching.name!r} is being recorded. "
-                "Run `cnmctl route finish` or `cnmctl route cancel` first."
-            )
-        if states:
-            self.require_coordinates("A route of states")
-        if states and not self.mapped:
-            raise Fault("no_map", "A route of states needs a map. Run `cnmctl learn` first.")
-        self._teaching = Teaching(name, states)
-
-    def finish_route(self) -> Route:
-        route = self._recording().route(self.map)
-        self._teaching = None
-        return route
-
-    def cancel_route(self) -> str:
-        """Drop the recording, and return its name."""
-        name, self._teaching = self._recording().name, None
-        return name
-
-    def _recording(self) -> Teaching:
-        if self._teaching is None:
-            raise Fault("not_recording", "No route is being recorded. Use `route record NAME`.")
-        return self._teaching
-
-    def import_plan(self, plan: FloorPlan) -> None:
-        self.require_coordinates("A floor plan")
-        parts = wire(self.profile, self.methods, None, self.heartbeat)
-        imported.import_plan(parts.map, plan)
-        self.adopt(parts)
-        self.unsaved += 1
-
-    def floor_plan(self) -> FloorPlan | None:
-        return drawing.floor_plan(self.map) if self.mapped else None
-
     def arrays(self) -> Arrays:
         self.unsaved = 0
         return self.map.arrays()
-
-    def snapshot(self) -> Json:
-        chart = self.map
-        about = {"id": chart.id, "scans": len(chart.samples), "revision": chart.revision}
-        return {
-            "oriented": bool((self.parts.codes or self).belief.oriented),
-            "pose": self.pose_json(),
-            "n": round((self.parts.codes or self).belief.n, 2) if self.mapped else None,
-            **belief_json(self.belief),
-            "sensed": None if self.sensation is None else ranges_json(self.sensation),
-            "predicted": ranges_json(chart.description.predict(self.pose))
-            if self.oriented
-            else None,
-            "path": self.path[:: len(self.path) // 200 + 1].round(2).tolist(),
-            "progress": dict(self.progress),
-            "map": about | {"area": round(chart.floor.area, 1)} if self.mapped else None,
-            "recording": self._teaching.name if self._teaching else None,
-        }

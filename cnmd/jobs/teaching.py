@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cnmd.faults import Fault
+from cnmd.faults import BadInput, Fault
 from cnmd.planning import sequence
 from cnmd.predictive.map import PredictiveMap
 from cnmd.route import Route
@@ -11,7 +11,37 @@ from cnmd.space import Vector, between
 MOST_SENSATIONS = 5000
 
 
-class Teaching:
+class Teacher:
+    """Records one route at a time."""
+
+    def __init__(self) -> None:
+        self.lesson: Lesson | None = None
+
+    def begin(self, name: str, states: bool) -> None:
+        if self.lesson:
+            raise BadInput(
+                f"The route {self.lesson.name!r} is being recorded. "
+                "Run `cnmctl route finish` or `cnmctl route cancel` first."
+            )
+        self.lesson = Lesson(name, states)
+
+    def finish(self, chart: PredictiveMap) -> Route:
+        route = self._open().route(chart)
+        self.lesson = None
+        return route
+
+    def cancel(self) -> str:
+        """Drop the recording, and return its name."""
+        name, self.lesson = self._open().name, None
+        return name
+
+    def _open(self) -> "Lesson":
+        if self.lesson is None:
+            raise Fault("not_recording", "No route is being recorded. Use `route record NAME`.")
+        return self.lesson
+
+
+class Lesson:
     def __init__(self, name: str, states: bool) -> None:
         self.name, self._states = name, states
         self._stops: list[tuple[Vector, Vector, Vector | None]] = []

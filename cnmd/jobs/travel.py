@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,19 +12,16 @@ from cnmd.jobs.job import Steps, Wait
 from cnmd.jobs.manual import warm_guard
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.orient import settle
-from cnmd.planning import caution, steering, ways, zones
+from cnmd.planning import steering, ways, zones
 from cnmd.space import Array, Move, Vector, between, compose, wrap
 
 OBSTACLES = ("no_way", "blocked", "keep_out")  # faults that leave other goals worth a try
-PAUSE_S = 2.0
-PATIENCE_SCANS = 5  # waited for a person to move, before going round
 LAST_PATIENCE_SCANS = 20  # waited, once, when there is no way round
 GHOST_SCANS = 2  # enough for a false echo to go
-STALLED_SCANS = 7  # without coming nearer
+STALLED_SCANS, HEADWAY_M = 7, 0.03  # without coming this much nearer
 HEEDED_M = 0.5  # from the body; something on the way is waited for once it is this near
 SQUEEZE_M = 0.08  # a way that passes it by this much too little is left to the steering
-DETOUR_M = 1.0
-DOOR_SLACK_M = 0.08
+NARROWED_M = 0.08
 MOST_BACKED = 40
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
@@ -31,13 +29,29 @@ TRAIL_ROOM_M, APPROACHED_M = 0.05, 0.25
 BACKWARDS_M = 0.2  # a shorter correction is made in reverse, to spare two half turns
 
 
+@dataclass
+class Headway:
+    nearest: float = math.inf
+    """The shortest that the rest of the way has been."""
+    stalled: int = 0
+    backed: int = 0
+
+    def note(self, remaining: float) -> None:
+        self.stalled = 0 if remaining < self.nearest - HEADWAY_M else self.stalled + 1
+        self.nearest = min(self.nearest, remaining)
+
+
 class Journey:
     """Remembers what blocked the way, for as long as one errand lasts."""
 
-    def __init__(self, nav: Navigator, exploring: bool = False) -> None:
-        self._nav, self._exploring = nav, exploring
+    patience = 5
+    """Scans waited for a person to move, before going round."""
+    pause_s = 2.0
+
+    def __init__(self, nav: Navigator) -> None:
+        self._nav = nav
         self._blocks: list[Vector] = []
-        self._waited = exploring
+        self._waited = False
         self._lost = 0
         self._fence = nav.fence
         self.slack = 0.0
@@ -46,12 +60,9 @@ class Journey:
         nav = self._nav
         self._fence = nav.fence
         blocks = np.concatenate([np.empty((0, 2)), *self._blocks])
-        price = ways.known_prices(
+        return ways.known_prices(
             nav.map.floor, nav.body.radius, blocks, nav.fence, nav.pose, self.slack
         )
-        if self._exploring and caution.corners_may_be_silent(nav.map):
-            ways.add_unproven(price, nav.map.floor, nav.body.radius, nav.pose)
-        return price
 
     @property
     def was_lost(self) -> bool:
@@ -73,7 +84,7 @@ class Journey:
         nav = self._nav
         yield from warm_guard(nav)
         if not nav.oriented:
-            self._lost, self._waited = self._lost + 1, self._exploring
+            self._lost, self._waited = self._lost + 1, False
             if self._lost > MOST_LOST:
                 raise Fault("lost", "The robot keeps losing its place. Learn this floor again.")
             yield from settle(nav)
@@ -82,40 +93,28 @@ class Journey:
 
     def go(self, target: Vector, within: float, until: Callable[[], bool] = bool) -> Steps[None]:
         """Drive to `within` of `target`, or `until` there is no more need."""
-        nav, flood, blocked = self._nav, None, 0
-        nearest, stalled, scans, backed = math.inf, 0, 0, 0
+        nav, flood, blocked, headway = self._nav, None, 0, Headway()
+        yield from self.settle()
         while True:
-            if not nav.oriented or not nav.guard.ready or not scans:
+            if not nav.oriented or not nav.guard.ready:
                 flood = None
                 yield from self.settle()
             if math.dist(nav.pose[:2], target[:2]) <= within or until():
                 return
-            if flood is None or self._outdated(flood):
+            if flood is None or self._fence is not nav.fence or np.isinf(flood.at(nav.pose)):
                 flood = ways.toward(nav.map.floor, self.prices(), target, nav.pose)
                 if flood is None:
                     yield from self._no_way(target)
                     continue
-                nearest = nearest if self._exploring else math.inf
-            nav.path, scans = flood.path(nav.pose), scans + 1
-            remaining = ways.length(nav.path)
-            stalled = 0 if remaining < nearest - 0.03 else stalled + 1
-            nearest = min(nearest, remaining) if stalled else remaining
-            if self._exploring and remaining > nearest + DETOUR_M:
-                return  # a wall has turned up on the way, and something nearer may be better now
-            move = None if self._intruded() else self._steer(flood)
-            if move is not None and stalled < STALLED_SCANS:
-                yield self.toward(compose(nav.pose, move.step))
-            elif (way_back := self._back_out()) and backed < MOST_BACKED:
-                backed, stalled, nearest = backed + 1, 0, math.inf
-                yield way_back
-            elif stalled >= STALLED_SCANS or not (yield from self._wait_for(flood)):
+                headway.nearest = math.inf
+            nav.path = flood.path(nav.pose)
+            headway.note(ways.length(nav.path))
+            if not (yield from self._advance(flood, headway)):
                 blocked += 1
-                if blocked > MOST_BLOCKS or (self._exploring and remaining < DETOUR_M):
+                if blocked > MOST_BLOCKS:
                     raise self._blocked()
                 self._block()
-                if self._exploring:
-                    return
-                flood, nearest, stalled = None, math.inf, 0
+                flood, headway.stalled = None, 0
 
     def attempt(
         self, target: Vector, within: float, until: Callable[[], bool] = bool
@@ -147,16 +146,26 @@ class Journey:
             else abs(wrap(target[2] - state[2])) < 1e-6
         )
         heading = state[2] + math.atan2(left, ahead) + math.pi * backwards
-        # The explorer's moves are what a learned inverse model learns from. An empirical map's
-        # inverse knows no poses.
-        by_geometry = self._exploring or nav.parts.codes
-        inverse = APriori(nav.map.topology) if by_geometry else nav.parts.inverse
+        # The explorer's moves are what a learned inverse model learns from.
+        inverse = APriori(nav.map.topology) if nav.exploring else nav.parts.inverse
         step = inverse.step(state, np.r_[target[:2], wrap(heading)])
         forward = math.hypot(step[0], step[1]) * (-1 if backwards else 1)
         turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(step[2])
         if abs(turn) > math.pi:  # worn treads need more than a half turn, and so two moves
             return Move(math.copysign(math.pi / 2, turn))
         return Move(turn, forward)
+
+    def _advance(self, flood: ways.Flood, headway: Headway) -> Steps[bool]:
+        """Make one move down `flood`, or wait for room to. False if something blocks the way."""
+        stalled = headway.stalled >= STALLED_SCANS
+        if not (stalled or self._intruded()) and (move := self._steer(flood)) is not None:
+            yield self.toward(compose(self._nav.pose, move.step))
+        elif headway.backed < MOST_BACKED and (way_back := self._back_out()):
+            headway.backed, headway.stalled, headway.nearest = headway.backed + 1, 0, math.inf
+            yield way_back
+        else:
+            return not stalled and (yield from self._wait_for(flood))
+        return True
 
     def _steer(self, flood: ways.Flood) -> Move | None:
         nav = self._nav
@@ -187,23 +196,17 @@ class Journey:
     def _intruded(self) -> bool:
         """Whether something new stands on the next stretch of the way."""
         nav = self._nav
-        if self._exploring or not len(nav.intruders):
+        if not len(nav.intruders):
             return False
         points, path = nav.intruders @ [1, 1j], nav.path @ [1, 1j]
         near = np.abs(points - path[0]) < nav.body.radius + HEEDED_M
         on_way = np.abs(points[:, None] - path[1:]).min(axis=1) < nav.body.radius - SQUEEZE_M
         return bool((near & on_way).any())
 
-    def _outdated(self, flood: ways.Flood) -> bool:
-        nav = self._nav
-        return (
-            self._exploring or self._fence is not nav.fence or not np.isfinite(flood.at(nav.pose))
-        )
-
     def _wait_for(self, flood: ways.Flood) -> Steps[bool]:
         """Whether the way clears by itself."""
         nav = self._nav
-        for _ in range(GHOST_SCANS if self._exploring or self._blocks else PATIENCE_SCANS):
+        for _ in range(GHOST_SCANS if self._blocks else self.patience):
             yield self.pause()
             if not nav.oriented or not np.isfinite(flood.at(nav.pose)):
                 return True
@@ -213,7 +216,7 @@ class Journey:
 
     def pause(self) -> Wait:
         """A slow scan is wait enough."""
-        return Wait(0.0 if self._exploring else max(0.0, PAUSE_S - self._nav.body.scan_time))
+        return Wait(max(0.0, self.pause_s - self._nav.body.scan_time))
 
     def _block(self) -> None:
         """Take the echoes that the map does not explain, and the way just ahead, as solid."""
@@ -229,8 +232,8 @@ class Journey:
         self._blocks.append(np.r_[points[strange], nav.path[ahead][:1]])
 
     def _no_way(self, target: Vector) -> Steps[None]:
-        if not (self._blocks or self._exploring or self.slack):
-            self.slack = DOOR_SLACK_M  # the map may have a doorway too narrow; the guard will know
+        if not (self._blocks or self.slack):
+            self.slack = NARROWED_M  # the map may have a doorway too narrow; the guard will know
             return
         if not self._blocks:
             raise Fault(
@@ -257,7 +260,7 @@ class Journey:
         known = [block for block in self._blocks if self._travelled(block)]
         if known:
             x, y = known[0].mean(axis=0)
-        elif self._nav.guard.tight and not self._exploring:  # one ghost must not end a `learn`
+        elif self._nav.guard.tight:
             return Fault("cramped", "The robot is too near something to turn. Pull it clear.")
         return Fault(
             "blocked",

@@ -25,6 +25,10 @@ class Belief(Protocol):
     def n(self) -> float:
         """Forssén's measure of how many states remain."""
 
+    @property
+    def proven(self) -> bool:
+        """Oriented, and borne out since by a drive of some metres."""
+
     def forget(self) -> None: ...
 
     def place(self, pose: Vector, covariance: Vector) -> None: ...

@@ -74,6 +74,10 @@ class Rivals:
         self.oriented, self.fit, self._seen = True, 1.0, math.inf
 
     @property
+    def proven(self) -> bool:
+        return self.oriented
+
+    @property
     def n(self) -> float:
         weights = [hypothesis.weight for hypothesis in self.hypotheses]
         return sum(math.exp(weight - weights[0]) for weight in weights) or float(RESTARTS)

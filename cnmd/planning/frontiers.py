@@ -119,5 +119,5 @@ def _credit(marks: Array, sides: Array, depths: Vector) -> Vector:
     return np.asarray(trust * (new + EDGE_CREDIT * sides) * CELL_M**2)
 
 
-def _worthwhile(promise: Vector, trip: Vector | float) -> Array:
+def _worthwhile(promise: Vector, trip: Array | float) -> Array:
     return np.asarray(promise >= np.interp(trip, TRIPS_M, WORTH_M2))

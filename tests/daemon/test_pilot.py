@@ -17,6 +17,7 @@ from cnmd.daemon.requests import METHODS, When, checked
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.systemd import Notifier
 from cnmd.faults import Fault
+from cnmd.jobs.snapshot import snapshot
 from cnmd.mock import flat
 
 
@@ -58,7 +59,7 @@ def start(monkeypatch, compiled):
 
 def stored_scans(daemon):
     navigator = daemon.pilot._desk.memory.fresh(daemon.store.load_map())
-    return navigator.snapshot()["map"]["scans"]
+    return snapshot(navigator)["map"]["scans"]
 
 
 def test_every_method_has_a_handler(start):

@@ -9,8 +9,9 @@ import pytest
 from benchmarks import judge, routes
 from benchmarks.bench import HERO, Bench
 from cnmd.faults import BadInput
-from cnmd.jobs import goto, manual, orient
+from cnmd.jobs import edits, goto, manual, orient
 from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.snapshot import snapshot
 from cnmd.jobs.travel import OBSTACLES
 from cnmd.methods import Methods
 from cnmd.mock import flat, office
@@ -66,13 +67,13 @@ def taught_by_hand(bench, states=False):
     """Through both doors, by `move`. Returns the route and its true line."""
     line = []
     bench.world.carry(START)
-    bench.nav.begin_route("through", states)
+    edits.begin_route(bench.nav, "through", states)
     for point in (WEST + np.array([0.7, 0, 0]), EAST - [0.7, 0, 0], END):
         ahead, left, _ = between(bench.world.pose, point)
         for move in (Move(math.atan2(left, ahead)), Move(0.0, math.hypot(ahead, left))):
             assert "error" not in bench.run(manual.move(bench.nav, move))
             line += bench.track
-    return bench.nav.finish_route(), np.array(line)
+    return bench.nav.teacher.finish(bench.nav.map), np.array(line)
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +143,7 @@ def test_it_waits_for_a_person_in_a_doorway(bench):
 def test_a_barred_corridor_is_gone_round():
     plan = office(1)
     bench = Bench(plan, 1)
-    bench.nav.import_plan(plan)
+    edits.import_plan(bench.nav, plan)
     goal, route, _, middle, _ = routes.crossing(bench)
     start, world = bench.world.pose.copy(), bench.world
     for pose in middle:
@@ -195,7 +196,7 @@ def test_a_dry_run_gives_the_place_and_the_way(bench, learned):
 def test_a_keep_out_line_is_never_crossed(bench, learned, taught):
     bench.run(orient.orient(bench.nav))
     line = between(learned[1], EAST + np.array([[0, -1.0, 0], [0, 1.0, 0]]))[:, :2]
-    bench.nav.set_zone("stairs", line)
+    edits.set_zone(bench.nav, "stairs", line)
     for route in (sensed_at(bench, END), taught[0]):
         assert bench.goto(route)["error"] in ("no_way", "blocked")
         assert max(x for x, _, _ in bench.track) < EAST[0] - 0.29
@@ -204,7 +205,7 @@ def test_a_keep_out_line_is_never_crossed(bench, learned, taught):
 def test_a_goal_inside_a_zone_names_it(bench, learned):
     square = END + 0.4 * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
     bench.run(orient.orient(bench.nav))
-    bench.nav.set_zone("pit", between(learned[1], square)[:, :2])
+    edits.set_zone(bench.nav, "pit", between(learned[1], square)[:, :2])
     result = bench.goto(sensed_at(bench, END))
     assert result["error"] == "keep_out"
     assert "pit" in result["message"]
@@ -284,11 +285,11 @@ def test_with_no_map_a_lone_sensation_is_refused(bench):
 
 
 def test_a_recording_keeps_each_place_that_the_robot_is_carried_to(bench):
-    bench.nav.begin_route("carried", states=False)
+    edits.begin_route(bench.nav, "carried", states=False)
     for pose in (START, START, END):
         bench.world.carry(pose)
         bench.run(manual.sense(bench.nav))
-    route = bench.nav.finish_route()
+    route = bench.nav.teacher.finish(bench.nav.map)
     assert len(route.sensations) == 2
     assert bench.goto(route)["arrived"]
     assert nearest(bench, START) < 0.1
@@ -296,17 +297,17 @@ def test_a_recording_keeps_each_place_that_the_robot_is_carried_to(bench):
 
 
 def test_one_recording_at_a_time(bench):
-    bench.nav.begin_route("first", states=False)
+    edits.begin_route(bench.nav, "first", states=False)
     with pytest.raises(BadInput, match="route cancel"):
-        bench.nav.begin_route("second", states=False)
-    assert bench.nav.cancel_route() == "first"
-    bench.nav.begin_route("second", states=False)
-    assert bench.nav.snapshot()["recording"] == "second"
+        edits.begin_route(bench.nav, "second", states=False)
+    assert bench.nav.teacher.cancel() == "first"
+    edits.begin_route(bench.nav, "second", states=False)
+    assert snapshot(bench.nav)["recording"] == "second"
 
 
 def test_the_heros_own_body_runs_errands_on_an_imported_plan():
     bench = Bench(PLAN, SEED, HERO)
-    bench.nav.import_plan(PLAN)
+    edits.import_plan(bench.nav, PLAN)
     bench.world.carry(START)
     pose = bench.goto(sensed_at(bench, END))["pose"]
     assert math.dist((pose["x"], pose["y"]), END[:2]) < 0.1

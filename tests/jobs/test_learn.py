@@ -4,9 +4,10 @@ import pytest
 from benchmarks import judge
 from benchmarks.bench import HERO, Bench
 from cnmd.faults import Stopped
-from cnmd.jobs import learn, manual
+from cnmd.jobs import edits, learn, manual
 from cnmd.mock import flat, hall, office, room
 from cnmd.plan import FREE, OCCUPIED
+from cnmd.predictive import drawing
 from cnmd.robot.protocol import Motion
 from cnmd.space import Move, between, compose
 
@@ -34,7 +35,7 @@ def test_the_maps_origin_is_where_learning_began(learned):
 
 def test_the_drawn_plan_agrees_with_the_floor(learned):
     bench, _, track = learned
-    plan = bench.nav.floor_plan()
+    plan = drawing.floor_plan(bench.nav.map)
 
     def clearance(kind):
         points = plan.points(*np.nonzero(plan.cells == kind))
@@ -93,7 +94,7 @@ def test_a_keep_out_line_is_not_crossed():
     bench = Bench(room(2), 2)
     bench.learn(steps=1)
     origin = bench.track[0]
-    bench.nav.set_zone("stairs", np.array([[0.6, -30.0], [0.6, 30.0]]))
+    edits.set_zone(bench.nav, "stairs", np.array([[0.6, -30.0], [0.6, 30.0]]))
     bench.learn(steps=120)
     ahead = between(origin, np.array(bench.track))[:, 0]
     assert ahead.max() < 0.6 - 0.25

@@ -7,7 +7,8 @@ import pytest
 from cnmd.experiments.study import Study
 from cnmd.faults import Fault
 from cnmd.files.maps import read_map, write_map
-from cnmd.jobs import goto, learn, manual, orient
+from cnmd.jobs import edits, goto, learn, manual, orient
+from cnmd.jobs.snapshot import snapshot
 from cnmd.jobs.travel import Journey
 from cnmd.methods import CHOICES
 from cnmd.mock import room
@@ -39,7 +40,7 @@ def test_with_one_key_changed_an_errand_arrives_on_a_map_learned_without_it(key,
     bench = on_default_map()
     assert bench.errand(**{key: choice})[1].arrived
     assert bench.world.collisions == 0
-    json.dumps(bench.nav.snapshot(), allow_nan=False)
+    json.dumps(snapshot(bench.nav), allow_nan=False)
 
 
 def test_the_network_asks_for_more_samples_and_then_runs_an_errand():
@@ -86,7 +87,7 @@ def test_an_empirical_topology_does_not_borrow_a_geometric_map():
     assert bench.run(goto.goto_pose(bench.nav, 0, 0))["error"] == "no_coordinates"
     assert bench.world.travelled == 0
     with pytest.raises(Fault, match="needs coordinates"):
-        bench.nav.begin_route("tour", states=True)
+        edits.begin_route(bench.nav, "tour", states=True)
 
 
 def test_the_explorer_of_an_empirical_map_steers_by_poses():
@@ -104,6 +105,6 @@ def test_an_empirical_map_runs_errands_without_the_explorers_poses():
     assert bench.world.collisions == 0
 
     assert "error" not in bench.run(orient.orient(bench.nav))
-    status = bench.nav.snapshot()
+    status = snapshot(bench.nav)
     assert (status["oriented"], status["pose"]) == (True, None)
     assert len(manual.predict(bench.nav, [Move(1.0), Move(0, 0.2)])["sensations"]) == 2

@@ -4,7 +4,7 @@ import pytest
 from benchmarks import routes
 from benchmarks.bench import Bench
 from cnmd.faults import BadInput
-from cnmd.jobs import goto
+from cnmd.jobs import edits, goto
 from cnmd.mock import flat
 from cnmd.plan import OCCUPIED, FloorPlan
 
@@ -18,7 +18,7 @@ WITH_BOX = routes.filled(PLAN, BOX[None], 0.25)
 def imported(believed, true):
     """An imported plan keeps its frame, so the map can be held against the truth."""
     bench = Bench(true, 1)
-    bench.nav.import_plan(believed)
+    edits.import_plan(bench.nav, believed)
     bench.world.carry([*WEST, 0])
     return bench
 
@@ -75,5 +75,7 @@ def test_a_plan_with_no_floor_is_refused_and_changes_nothing():
     bench = imported(PLAN, PLAN)
     before = bench.nav.map.id
     with pytest.raises(BadInput, match="no free floor"):
-        bench.nav.import_plan(FloorPlan(np.full((50, 50), OCCUPIED, np.int8), 0.05, np.zeros(3)))
+        edits.import_plan(
+            bench.nav, FloorPlan(np.full((50, 50), OCCUPIED, np.int8), 0.05, np.zeros(3))
+        )
     assert bench.nav.map.id == before
