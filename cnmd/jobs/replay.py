@@ -11,7 +11,7 @@ from cnmd.predictive.map import PredictiveMap
 from cnmd.predictive.samples import Samples
 from cnmd.space import Array, Arrays, Vector, between, compose
 
-GIVEN_START = np.diag([0.08, 0.08, 0.05]) ** 2
+GIVEN_START = np.diag([0.08, 0.08, 0.05]) ** 2  # metres and radians: a pose read off a plan
 
 
 def steps_of(poses: Vector) -> Vector:

@@ -10,11 +10,15 @@ from cnmd.predictive.samples import Samples
 from cnmd.space import Vector, wrap
 
 SHIFT_M = 0.06  # samples that have moved this far since they were learned blur the walls
-NEAR_M, RELEARNED_M, IN_VIEW_M = 2.0, 3.5, 5.5
+NEAR_M = 2.0  # the samples that shape the robot's next moves
+RELEARNED_M = 3.5  # the units that those samples hear well
+IN_VIEW_M = RELEARNED_M + NEAR_M  # the samples that hear those units well
 WHOLE_SHIFT_M = 0.35  # this far, and ways through the rest of the floor are wrong too
 PATIENCE_SCANS = 4  # between one relearning and the next; the size of an epochal batch
 CONE_SCANS = (12, 40)  # too narrow a cone shuts doorways, so it is measured early
-LEVER_M = 1.5
+LEVER_M = 1.5  # a usual range, by which a turn moves an echo
+WHOLE_PATIENCE = 0.01  # scans between whole relearnings, for each sample: a fixed cost a scan
+ERROR_SHARE = 0.1  # of each scan in the running error
 
 
 class Mapper:
@@ -38,9 +42,8 @@ class Mapper:
         heard = np.isfinite(sensation)
         if heard.any():
             predicted = np.minimum(chart.field.predict(pose), chart.sonar.max_range)
-            self.error += 0.1 * (
-                float(np.median(np.abs(predicted - sensation)[heard])) - self.error
-            )
+            miss = float(np.median(np.abs(predicted - sensation)[heard]))
+            self.error += ERROR_SHARE * (miss - self.error)
         self._learned_at = np.vstack([self._learned_at, pose])
         chart.samples += Samples.of(pose[None], sensation[None])
         chart.samples.poses[:] = self._survey.poses
@@ -56,7 +59,7 @@ class Mapper:
         if len(shift) in CONE_SCANS:
             chart.measure_cone()
             self._relearn_all()
-        elif shift.max() > WHOLE_SHIFT_M and self._waited_whole > len(shift) / 100:
+        elif shift.max() > WHOLE_SHIFT_M and self._waited_whole > WHOLE_PATIENCE * len(shift):
             self._relearn_all()
         elif due and (not self._online or shift[distance < NEAR_M].max() > SHIFT_M):
             self._relearn_near(pose, distance)

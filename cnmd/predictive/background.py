@@ -6,7 +6,8 @@ from cnmd.kernel import kernel
 from cnmd.sonar import Sonar
 from cnmd.space import Vector
 
-BINS = 12
+BINS = 12  # coarse, so that one room's scans fill them all
+_LEAST_SHARE = 0.03  # keeps one rare reading from outweighing the rest of a scan
 _PRIOR = np.r_[np.full(BINS, 20.0), 60.0]  # even ranges, and a fifth of the beams silent
 
 
@@ -34,6 +35,5 @@ def _density(counts: Vector, sensation: Vector, max_range: float) -> Vector:
     for k in range(len(sensation)):
         echo = sensation[k] < max_range
         share = counts[int(sensation[k] / max_range * BINS) if echo else BINS] / total
-        # The floor keeps one rare reading from outweighing the rest of a scan.
-        density[k] = max(share, 0.03) * (BINS / max_range if echo else 1.0)
+        density[k] = max(share, _LEAST_SHARE) * (BINS / max_range if echo else 1.0)
     return density

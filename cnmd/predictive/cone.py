@@ -9,8 +9,9 @@ from cnmd.predictive.samples import Samples
 from cnmd.sonar import Sonar
 
 WIDTHS = np.array([0.7, 0.95, 1.2, 1.45, 1.7])  # as multiples of the profile's
-WIDEST_RAD = 1.2
-MOST_SAMPLES, FEWEST_SAMPLES = 160, 6
+WIDEST_RAD = 1.2  # no sonar's cone is wider
+TIE = 0.7  # nats a sample: widths that score this near the best are averaged with it
+MOST_SAMPLES, FEWEST_SAMPLES = 160, 6  # a room's worth; and three for each half
 CHECK_M = 0.3  # samples this close together repeat each other, so they go in the same half
 
 
@@ -35,6 +36,5 @@ def best_cone(sonar: Sonar, samples: Samples, heartbeat: Callable[[], None]) -> 
             field.fit(taught.poses, taught.sensations, heartbeat, epochs=1)
             scores[index] += field.score_each(tested.poses, tested.sensations).sum()
         heartbeat()
-    # Widths that score nearly as well as the best are averaged with it.
-    weights = np.exp((scores - scores.max()) / (0.7 * len(samples)))
+    weights = np.exp((scores - scores.max()) / (TIE * len(samples)))
     return float(cones @ weights / weights.sum())

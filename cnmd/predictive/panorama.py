@@ -19,13 +19,15 @@ HEADINGS = 72
 STRIDE = 2  # floor cells between places
 SPACING_M = STRIDE * CELL_M
 COVARIANCE = np.diag([0.1, 0.1, 0.07]) ** 2  # of the true pose around its channel
-RANGE_STEPS, CHANCE_STEPS = 64, 4
-NEAREST_WALL_M = 0.15
+RANGE_STEPS, CHANCE_STEPS = 64, 4  # together they fill a byte
+NEAREST_WALL_M = 0.15  # no robot's centre comes nearer
+NOISE_M, NOISE_PER_M = 0.09, 0.025  # of a range, from half a channel's spacing and heading
+BATCH = 500  # places between heartbeats
 SHORTLIST = 8000  # channels kept after a rough vote of the latest scan, to be scored in full
 OFF_FLOOR = 10.0  # what an earlier scan costs if it would have been taken off the known floor
 OUTLIERS = 0.2  # more than the echo field's, since a channel is only near the true pose
-_ALL_ROUND = np.c_[np.zeros((HEADINGS, 2)), np.arange(HEADINGS) * math.tau / HEADINGS]
-_CHANCES = np.array([0.1, 0.38, 0.62, 0.92])
+_RING = np.c_[np.zeros((HEADINGS, 2)), np.arange(HEADINGS) * math.tau / HEADINGS]
+_CHANCES = np.array([0.1, 0.38, 0.62, 0.92])  # of an echo, for each of the CHANCE_STEPS
 
 
 class Panorama:
@@ -45,12 +47,12 @@ class Panorama:
         self._index = np.full(standing[::STRIDE, ::STRIDE].shape, -1, np.int32)
         self._index[rows, columns] = np.arange(len(rows))
         self._codes = np.empty((HEADINGS, len(rows)), np.uint8)
-        for start in range(0, len(rows), 500):
-            places = self.places[start : start + 500]
-            ranges, chances = description.expect(np.c_[places, np.zeros(len(places))], _ALL_ROUND)
+        for start in range(0, len(rows), BATCH):
+            places = self.places[start : start + BATCH]
+            ranges, chances = description.expect(np.c_[places, np.zeros(len(places))], _RING)
             steps = (ranges / sonar.max_range * RANGE_STEPS).clip(0, RANGE_STEPS - 1).astype(int)
             levels = (chances * CHANCE_STEPS).clip(0, CHANCE_STEPS - 1).astype(int)
-            self._codes[:, start : start + 500] = (steps * CHANCE_STEPS + levels).T
+            self._codes[:, start : start + BATCH] = (steps * CHANCE_STEPS + levels).T
             heartbeat()
         self._ranges = np.repeat(np.arange(RANGE_STEPS) + 0.5, CHANCE_STEPS)
         self._ranges *= sonar.max_range / RANGE_STEPS
@@ -58,10 +60,6 @@ class Panorama:
         self._turns = np.round(sonar.bearings / math.tau * HEADINGS).astype(np.int64) % HEADINGS
         x, y, bearings = sonar.mounts.T
         self._ahead_of_centre = x * np.cos(bearings) + y * np.sin(bearings)
-
-    @property
-    def channels(self) -> int:
-        return self._codes.size
 
     def peaks(
         self,
@@ -85,7 +83,7 @@ class Panorama:
         if not len(channels):
             return np.empty((0, 3))
         headings, places = np.divmod(channels, len(self.places))
-        poses = np.c_[self.places[places] - self._corner, _ALL_ROUND[headings, 2]]
+        poses = np.c_[self.places[places] - self._corner, _RING[headings, 2]]
         offsets = np.array([offset for offset, _ in scans])
         scores = _score(self._codes, self._index, self._turns, poses, offsets, tables)
         best = np.flatnonzero(scores >= scores.max() - margin)
@@ -105,7 +103,7 @@ class Panorama:
     def _table(self, sensation: Vector) -> Array:
         """For each beam, the score of its reading under each of the 256 codes."""
         measured = np.minimum(sensation, self._sonar.max_range)[:, None]
-        sigma = 0.09 + 0.025 * measured
+        sigma = NOISE_M + NOISE_PER_M * measured
         miss = (measured + self._ahead_of_centre[:, None] - self._ranges) / sigma
         echo = self._chances * np.exp(-0.5 * miss**2) / (2.5 * sigma)
         chance = np.where(measured < self._sonar.max_range, echo, 1 - self._chances)

@@ -5,6 +5,7 @@ the free poses, each wall's depth and normal, each post's x, y and radius, and t
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,9 +27,9 @@ from cnmd.learning.survey.squares import FIXED, Squares, cauchy
 from cnmd.learning.survey.walls import EDGE_NOISE_RAD
 from cnmd.space import Array, Vector, wrap
 
-_ECHO_WIDTH, _WHEEL_WIDTH, _SQUARE_WIDTH = 2.0, 3.0, 3.0
+_WHEEL_WIDTH, _SQUARE_WIDTH = 3.0, 3.0
 """Of the Cauchy losses, in standard deviations."""
-_WALL_WEIGHT, _POST_WEIGHT = 0.8, 0.7
+_WALL_WEIGHT = 0.8
 """Less than 1, since the echoes of one landmark err together."""
 _ROUGHNESS_GUESS_ECHOES = 8
 """A wall is taken to be as rough as usual until it has about so many echoes."""
@@ -40,11 +41,23 @@ _SQUARE_RAD = 0.01
 """How true builders make a right angle."""
 
 
-class Bundle:
-    """Moves the `free` scans' poses in place, among those of the `held` scans.
+class Trust(NamedTuple):
+    echo_width: float
+    """Of an echo's Cauchy loss, in standard deviations."""
+    post_weight: float
+    edge_noise_rad: float
+    skew_gain: float
+    """An axis's spread over its walls' mean skew: walls that resist squaring were built so."""
 
-    `distrust` multiplies the wheels' noise.
-    """
+
+ROUGH = Trust(2.0, 0.7, EDGE_NOISE_RAD, 0.0)
+"""For poses that may be well off: a wide loss draws them in, and right angles hold the heading."""
+FINE = Trust(1.3, 1.0, 0.008, 2.5)
+"""For a whole floor that is nearly right, where what still misfits is clutter or truly skew."""
+
+
+class Bundle:
+    """Moves the `free` scans' poses in place, among those of the `held` scans."""
 
     landmarks: Landmarks
 
@@ -55,11 +68,11 @@ class Bundle:
         free: Array,
         held: Array,
         calibration: Calibration,
-        distrust: Vector | float = 1.0,
+        trust: Trust = ROUGH,
     ) -> None:
         self._scans, self._poses, self._free = scans, poses, free
         self._calibration, self._terms = calibration, calibration.terms.copy()
-        self._distrust = distrust
+        self._trust = trust
         self.echoes = scans.echoes(np.concatenate([free, held]))
         self._columns = np.full((len(poses), 4), FIXED)
         self._columns[free] = TERMS + np.arange(4 * len(free)).reshape(-1, 4)
@@ -103,8 +116,9 @@ class Bundle:
         self._calibration.learn_terms(self._terms, covariance[-TERMS:, -TERMS:], 1 / window)
         if len(self._free) > window / 2:
             redundancies = 1 - ((slopes @ covariance) * slopes).sum(axis=1)
-            step = self._scans.steps.rows[self._moved[middle]]
-            self._calibration.learn_noise(step, errors, redundancies)
+            scan = self._moved[middle : middle + 1]
+            step, next_turn = self._scans.steps.rows[scan], self._scans.next_turns(scan)
+            self._calibration.learn_noise(step, next_turn, errors, redundancies)
 
     def _add_calibration(self) -> None:
         root = np.linalg.cholesky(self._calibration.information).T
@@ -113,7 +127,8 @@ class Bundle:
 
     def _add_wheels(self) -> None:
         moved, poses, steps = self._moved, self._poses, self._scans.steps.rows
-        said, by_term = motion(steps[moved], steps[np.minimum(moved + 1, len(poses) - 1), 2])
+        next_turns = self._scans.next_turns(moved)
+        said, by_term = motion(steps[moved], next_turns)
         dx, dy, turn, jitter_change = (poses[moved] - poses[moved - 1]).T
         heading, jitter = poses[moved, 2:].T
         cos, sin = np.cos(heading - jitter), np.sin(heading - jitter)
@@ -132,9 +147,8 @@ class Bundle:
         slopes = np.concatenate([np.array(by_pose).transpose(2, 0, 1), -by_term], axis=2)
         terms = np.tile(np.arange(TERMS), (len(moved), 1))
         columns = np.hstack([self._columns[moved - 1], self._columns[moved], terms])
-        noise = np.hypot(
-            self._distrust * self._calibration.noise(steps[moved]), self._scans.doubts.rows[moved]
-        )
+        noise = self._calibration.noise(steps[moved], next_turns)
+        noise = np.hypot(noise, self._scans.doubts.rows[moved])
         weights = cauchy(errors / noise, _WHEEL_WIDTH) / noise
         self._wheel_rows = columns, slopes * weights[:, :, None], errors * weights
         self._squares.add(
@@ -155,7 +169,7 @@ class Bundle:
         errors = (sonar_x - x) * nx + (sonar_y - y) * ny + echoes.ranges * np.cos(slant)
         across = (sonar_y - y) * nx - (sonar_x - x) * ny + aside
         arm = (sonar_y - robot_y) * nx - (sonar_x - robot_x) * ny + aside
-        variance = echoes.noise**2 + (aside * EDGE_NOISE_RAD) ** 2
+        variance = echoes.noise**2 + (aside * self._trust.edge_noise_rad) ** 2
         deviations = errors / np.sqrt(variance + slack**2)
         roughness = (np.bincount(wall, deviations**2) + _ROUGHNESS_GUESS_ECHOES) / (
             np.bincount(wall) + _ROUGHNESS_GUESS_ECHOES
@@ -165,7 +179,9 @@ class Bundle:
             np.column_stack([self._columns[echoes.scans, :3], own, own + 1, cone]),
             np.column_stack([nx, ny, -arm, -np.ones_like(nx), across, np.abs(aside)]),
             errors,
-            _WALL_WEIGHT * cauchy(deviations, _ECHO_WIDTH) / np.sqrt(variance * roughness[wall]),
+            _WALL_WEIGHT
+            * cauchy(deviations, self._trust.echo_width)
+            / np.sqrt(variance * roughness[wall]),
         )
 
     def _add_posts(self, first: int, slack: float) -> None:
@@ -186,7 +202,9 @@ class Bundle:
             columns,
             np.column_stack([-ux, -uy, ux * arm_y - uy * arm_x, ux, uy, bulge]),
             errors + _RADIUS_M * bulge,
-            _POST_WEIGHT * cauchy(errors / np.hypot(noise, slack), _ECHO_WIDTH) / noise,
+            self._trust.post_weight
+            * cauchy(errors / np.hypot(noise, slack), self._trust.echo_width)
+            / noise,
         )
         outside = self._outside_cone(direction - sonars[:, 2])
         self._squares.add(
@@ -203,11 +221,14 @@ class Bundle:
     ) -> None:
         wall = np.flatnonzero(axis_of >= 0)
         errors = skew(self.landmarks.walls[wall, 2] - axes[axis_of[wall]])
+        axis, weights = axis_of[wall], self.landmarks.walls[wall, 3] ** 2
+        skews = np.bincount(axis, weights * np.abs(errors)) / np.bincount(axis, weights)
+        spreads = np.maximum(_SQUARE_RAD, self._trust.skew_gain * skews)[axis]
         self._squares.add(
-            np.column_stack([first_wall + 2 * wall + 1, first_axis + axis_of[wall]]),
+            np.column_stack([first_wall + 2 * wall + 1, first_axis + axis]),
             np.tile([1.0, -1.0], (len(wall), 1)),
             errors,
-            cauchy(errors / _SQUARE_RAD, _SQUARE_WIDTH) / _SQUARE_RAD,
+            cauchy(errors / spreads, _SQUARE_WIDTH) / spreads,
         )
 
     def _outside_cone(self, off_axis: Vector) -> Vector:

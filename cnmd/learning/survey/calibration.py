@@ -16,7 +16,7 @@ SCALE, TURN_SCALE, DRIFT, CRAB, LEVER, LAG, LEAD, HALF_CONE = range(TERMS)
 """The scales are the shares of the true motion that the wheels leave out. CRAB is the angle between
 the sonars' ahead and the wheels', and LEVER how far their centre is ahead of the axle. LAG and LEAD
 are the jitter for each radian of the turns before and after a scan."""
-_TERM_SPREADS = np.array([0.03, 0.04, 0.03, 0.01, 0.03, 0.07, 0.05, 0.04])
+_TERM_SPREADS = np.array([0.03, 0.06, 0.04, 0.015, 0.03, 0.1, 0.1, 0.04])
 HALF_CONE_LIMITS_RAD = 0.005, 0.6
 
 ALONG, ACROSS, HEADING, JITTER = range(4)
@@ -30,8 +30,6 @@ _GUESS_WEIGHT = 0.5
 """As many well-observed steps."""
 _UNDERSTATEMENT = 1.6
 """Landmarks are chosen to fit the poses, which hides a part of the wheels' squared errors."""
-_GRIPPING_TURN_NOISE = 0.04
-"""The most by which wheels that grip miss a turn, as a share of it."""
 _MEMORY = 0.998
 """What a scan leaves of the evidence before it, since treads wear and floors change."""
 
@@ -62,18 +60,10 @@ class Calibration:
         scale, turn_scale, drift = self.terms[:3].tolist()
         return Wheels(1 / (1 - scale), 1 / (1 - turn_scale), drift / (1 - turn_scale))
 
-    @property
-    def distrust(self) -> Vector:
-        """How much to raise each kind of noise when a whole floor is adjusted.
-
-        Wheels that turn badly are slipping, and slips run on over a carpet instead of cancelling.
-        """
-        factor = min(max(self._variances[HEADING, 1] ** 0.5 / _GRIPPING_TURN_NOISE, 1), 2)
-        return np.array([factor, 1, factor, 1], float)
-
-    def noise(self, steps: Vector) -> Vector:
+    def noise(self, steps: Vector, next_turns: Vector) -> Vector:
         """For each step, the standard deviations ALONG, ACROSS, in HEADING and of JITTER."""
-        return np.asarray(np.sqrt(_LEAST_NOISE**2 + _sizes(steps) @ self._variances.T))
+        variances = (_sizes(steps, next_turns) * self._variances).sum(axis=2)
+        return np.asarray(np.sqrt(_LEAST_NOISE**2 + variances))
 
     def learn_terms(self, terms: Vector, covariance: Vector, share: float) -> None:
         """Take in a window's estimate, but only a share of it, as the windows overlap."""
@@ -84,16 +74,23 @@ class Calibration:
         self.information *= _MEMORY
         self.information += (1 - _MEMORY) * np.diag(_TERM_SPREADS**-2)
 
-    def learn_noise(self, step: Vector, errors: Vector, redundancies: Vector) -> None:
+    def learn_noise(
+        self, step: Vector, next_turn: Vector, errors: Vector, redundancies: Vector
+    ) -> None:
         """Variance component estimation, from one step's weighted errors after adjustment."""
-        shares = _sizes(step[None]) * self._variances / self.noise(step[None]).T ** 2
+        shares = _sizes(step, next_turn)[0] * self._variances / self.noise(step, next_turn).T ** 2
         self._evidence = _MEMORY * self._evidence + shares * redundancies[:, None] + 1e-3
         surprise = shares * (_UNDERSTATEMENT * errors**2 - redundancies)[:, None]
         self._variances = np.maximum(self._variances * (1 + surprise / self._evidence), _FLOORS**2)
 
 
-def _sizes(steps: Vector) -> Vector:
-    return np.column_stack([np.hypot(steps[:, 0], steps[:, 1]), steps[:, 2] ** 2])
+def _sizes(steps: Vector, next_turns: Vector) -> Vector:
+    """What each kind of variance grows with: metres, and squared radians."""
+    sizes = np.empty((len(steps), *_NOISES.shape))
+    sizes[:, :, 0], sizes[:, :, 1] = np.hypot(steps[:, :1], steps[:, 1:2]), steps[:, 2:] ** 2
+    # A scan lies between two steps, and the robot is turning then if it does in either.
+    sizes[:, JITTER, 1] = (sizes[:, JITTER, 1] + next_turns**2) / 2
+    return sizes
 
 
 def motion(steps: Vector, next_turns: Vector) -> tuple[Vector, Vector]:

@@ -20,6 +20,9 @@ from cnmd.space import Array, Vector, between
 _SHIFT_WIDTH, _TURN_WIDTH = 2.0, 1.7
 """Of the chain's losses, in standard deviations. A slip can turn a robot far, so that loss is
 Cauchy's; it cannot carry it to the next room, so the other is the pseudo-Huber, and has no end."""
+_KINK_COST, _KINK = 0.4, 10.0
+"""Nats for each standard deviation of a turn, beyond about so many. Under Cauchy's loss alone, two
+sharp kinks are cheap enough to carry a corridor's end to the next junction."""
 _FITS, _HOLDS = 4.0, 12.0
 """Chi-squares: within the first a closure needs no solving, and beyond the second it has let go."""
 _LEAP_M, _LEAP_COST = 0.5, 3.0
@@ -29,7 +32,9 @@ _VAGUE_M = 0.8
 _NODES_A_NUDGE, _NODES_A_TRIAL = 150, 500
 """A larger graph lets closures gather before it is solved, so that each costs about the same."""
 _FORCED_WEIGHT = 3.0
+"""Enough for a closure on trial to overcome a few that oppose it."""
 _MOST_STEPS, _SETTLED = 8, 0.03
+"""Gauss-Newton steps, and the metres below which tying the scans does the rest."""
 
 
 class Closure(NamedTuple):
@@ -109,6 +114,7 @@ class Graph:
         chain = (_errors(nodes[:-1], nodes[1:], self.steps)[0] / self.noises) ** 2
         shifts = _SHIFT_WIDTH**2 * (np.sqrt(1 + chain[:, :2] / _SHIFT_WIDTH**2) - 1)
         turns = _TURN_WIDTH**2 / 2 * np.log1p(chain[:, 2] / _TURN_WIDTH**2)
+        turns += _KINK_COST * (np.sqrt(_KINK**2 + chain[:, 2]) - _KINK)
         strains, worths = self._strains(nodes) / 2, self._worths.rows
         return float(shifts.sum() + turns.sum() + (worths * strains / (worths + strains)).sum())
 
@@ -134,7 +140,8 @@ class Graph:
         if not stiff:
             deviations = errors / self.noises
             weights[:, :2] *= np.sqrt(cauchy(deviations[:, :2], _SHIFT_WIDTH))
-            weights[:, 2] *= cauchy(deviations[:, 2], _TURN_WIDTH)
+            kinks = _KINK_COST / np.hypot(_KINK, deviations[:, 2])
+            weights[:, 2] *= np.sqrt(cauchy(deviations[:, 2], _TURN_WIDTH) ** 2 + kinks)
         ends = np.hstack([columns[:-1], columns[1:]]).repeat(3, axis=0)
         squares.add(ends, slopes.reshape(-1, 6), errors.ravel(), weights.ravel())
 

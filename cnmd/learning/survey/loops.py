@@ -16,7 +16,9 @@ _STRIDE = 4
 _STRETCH = 28
 """Scans that are matched as one: enough to be told apart, and few enough to be rigid."""
 _LEAST_SURFACES = 12
+"""About 3 m of wall. Less matches anywhere."""
 _MOST_SCANS = 350
+"""Old scans in one match. Thinning bounds its cost on ground that was often covered."""
 _SHIFT_SHARE, _LEAST_TURN_SHARE = 0.7, 0.3
 """How much of the wheels' noise is left after reckoning: in heading, beside long walls."""
 _ALL_ROUND_SHARE = 0.4
@@ -25,7 +27,10 @@ _TRUSTED_M = 0.8
 """The spread within which echoes may be tied directly. Paths overstate it about threefold."""
 _SEARCHES = (0.8, 0.3), (3.0, 0.6)
 """The least metres and radians of a near search and of a wide one; three spreads are added."""
-_FARTHEST_M, _WIDEST_RAD = 10.0, 0.9
+_FARTHEST_M, _WIDEST_RAD = 20.0, 0.9
+"""The bounds of any search: about the drift of poor wheels round a loop of 400 m."""
+_PLAUSIBLE_SPREADS = 4.0
+"""A wide search also meets surer scans. A match that shifts one by more than this is chance."""
 _OVERLAP_M = 2.0
 """Two paths so far apart see much the same."""
 _MOST_WORTH = 9.0
@@ -78,7 +83,8 @@ class Loops:
         first = self._scans.first
         nodes = self._reckoning.poses.rows[first::_STRIDE, :3]
         moved = slice(first + 1, first + 1 + _STRIDE * (len(nodes) - 1))
-        noises = self._calibration.noise(self._scans.steps.rows[moved])[:, :3]
+        steps = self._scans.steps.rows[moved]
+        noises = self._calibration.noise(steps, steps[:, 2])[:, :3]
         steadiness = self._reckoning.steadiness.rows[moved]
         noises[:, 2] *= np.maximum(_LEAST_TURN_SHARE, (1 + steadiness) ** -0.5)
         # The search has found most of a doubtful move.
@@ -96,7 +102,8 @@ class Loops:
         new = Stretch(self._scans, latest, reckoned, reckoned[first + _STRIDE * middle])
         if len(new.samples[0]) < _LEAST_SURFACES:
             return
-        spreads, twists = (each[self._node(old)] for each in self._graph.spreads(nodes, middle))
+        all_spreads, all_twists = self._graph.spreads(nodes, middle)
+        spreads, twists = all_spreads[self._node(old)], all_twists[self._node(old)]
         distances = np.hypot(*(poses[old, :2] - nodes[middle, :2]).T)
         reaches = np.minimum(_SEARCHES[0][0] + 3 * spreads, _FARTHEST_M)
         least = 0.0
@@ -114,6 +121,8 @@ class Loops:
             )
             found = match(new, target, reach, turn)
             closure = self._closure(new, found, nodes)
+            if closure and not _plausible(closure, nodes, all_spreads):
+                closure = None
             if closure:
                 yield closure
             # Scans about as sure as those that matched have had their say.
@@ -136,6 +145,11 @@ class Loops:
 
     def _node(self, scans: Array) -> Array:
         return np.asarray(np.maximum(scans - self._scans.first, 0) // _STRIDE)
+
+
+def _plausible(closure: Closure, nodes: Vector, spreads: Vector) -> bool:
+    gap = between(nodes[closure.old], nodes[closure.new]) - closure.step
+    return bool(np.hypot(*gap[:2]) < _SEARCHES[-1][0] + _PLAUSIBLE_SPREADS * spreads[closure.old])
 
 
 def _carry(poses: Vector, nodes: Vector) -> None:

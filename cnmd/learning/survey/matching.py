@@ -24,6 +24,10 @@ _FREE_GAIN = 0.1
 _TEMPERATURE, _TEMPERATURE_SHARE = 3.0, 0.04
 """Neighbouring samples err together: so many, and a share of the score, make one nat."""
 _LEAST_SCORE, _SCORE_A_NAT = 10.0, 6.0
+_EDGE_COST = 2.0
+"""In nats, of a shift to the edge of the search, so that the nearest of like places wins."""
+_SHARP_M, _VAGUEST_M = 1.0, 100.0
+"""A peak much wider than the first is a plain corridor, and its middle means nothing."""
 _CHANCE_AGREEMENT = 0.65
 """The score, as a share of the samples that meet anything, that wrong places often reach."""
 
@@ -108,7 +112,9 @@ def match(new: Stretch, old: Stretch, reach: float, turn: float) -> Match:
     scores = np.zeros((len(turns), 2 * shifts + 1, 2 * shifts + 1), "f4")
     _correlate(layers, cells, scores)
 
-    best = np.array(np.unravel_index(scores.argmax(), scores.shape))
+    aside = np.linspace(-1, 1, 2 * shifts + 1, dtype="f4") ** 2
+    costs = _EDGE_COST * _temperature(scores.max()) * (aside + aside[:, None])
+    best = np.array(np.unravel_index((scores - costs).argmax(), scores.shape))
     layer, x, y = cells[best[0]].T
     earned = layers[layer, x + best[1], y + best[2]]
     score = float(earned.sum())
@@ -120,6 +126,8 @@ def match(new: Stretch, old: Stretch, reach: float, turn: float) -> Match:
     units, order = np.array([cell, cell, pitch]), [1, 2, 0]
     step = (peak - np.array(scores.shape) // 2)[order] * units
     covariance = covariance[np.ix_(order, order)] * np.outer(units, units)
+    variances, axes = np.linalg.eigh(covariance[:2, :2])
+    covariance[:2, :2] += (axes * np.minimum(variances**3 / _SHARP_M**4, _VAGUEST_M**2)) @ axes.T
     ours, theirs = (
         np.round(each[:, :2] / _SPACING_M).astype(int) @ [512, 1]
         for each in (compose(step, new.surfaces), old.surfaces)
@@ -133,10 +141,14 @@ def match(new: Stretch, old: Stretch, reach: float, turn: float) -> Match:
     )
 
 
+def _temperature(score: float) -> float:
+    return _TEMPERATURE + _TEMPERATURE_SHARE * score
+
+
 def _peak(scores: Array, best: Array) -> tuple[Vector, Vector]:
     """The centre of the best peak, and the covariance about it of all that score well; in cells."""
     score = scores[tuple(best)]
-    temperature = _TEMPERATURE + _TEMPERATURE_SHARE * score
+    temperature = _temperature(score)
     likely = np.argwhere(scores > score - 6 * temperature)
     weights = np.exp((scores[tuple(likely.T)] - score) / temperature)
     close = weights * (np.abs(likely - best).max(axis=1) <= 2)

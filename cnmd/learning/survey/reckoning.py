@@ -57,7 +57,7 @@ class Reckoning:
         steps, doubt = self._scans.steps.rows[newest:], self._scans.doubts.rows[newest]
         said, by_term = motion(steps, steps[:, 2])
         step = said[0] + by_term[0] @ self._calibration.terms
-        noise = self._calibration.noise(steps)[0]
+        noise = self._calibration.noise(steps, steps[:, 2])[0]
         poses, priors = self._candidates(step, np.hypot(noise, doubt), _LEAST_PRIOR)
         if self._landmarks is None:
             return np.asarray(poses[priors.argmax()])

@@ -76,6 +76,10 @@ class Scans:
         self.ranges.append(np.where((ranges > nearest) & (ranges < farthest), ranges, np.nan))
         self.contacts.append(np.nan)
 
+    def next_turns(self, scans: Array) -> Vector:
+        """The turn of the step after each scan. The newest is taken to go on as it came."""
+        return np.asarray(self.steps.rows[np.minimum(scans + 1, len(self) - 1), 2])
+
     def echoes(self, scans: Array) -> Echoes:
         rows, beams = np.nonzero(np.isfinite(self.ranges.rows[scans]))
         rows = scans[rows]

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from cnmd.learning.survey.bundle import Bundle
+from cnmd.learning.survey.bundle import FINE, Bundle
 from cnmd.learning.survey.calibration import Calibration, Wheels
 from cnmd.learning.survey.keys import Keys
 from cnmd.learning.survey.landmarks import Landmarks
@@ -105,9 +105,7 @@ class Survey:
         gaps, _ = KDTree(poses[free, :2]).query(poses[:, :2])
         held = np.setdiff1d(np.flatnonzero(gaps < _SIGHT_M), free)
         held = held[:: len(held) // _MOST_HELD + 1]
-        bundle = Bundle(
-            self._scans, poses, free, held, self._calibration, self._calibration.distrust
-        )
+        bundle = Bundle(self._scans, poses, free, held, self._calibration, FINE)
         for slack in np.linspace(_SLACK_M, _FINAL_SLACK_M, half):
             bundle.adjust(slack, 2, self._heartbeat)
         # The poses never quite rest, as each round finds other landmarks. Their mean is truer.

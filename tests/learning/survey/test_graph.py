@@ -62,6 +62,15 @@ def test_a_wrong_closure_is_undone_when_outvoted(graph):
     assert gap(nodes, 0) < 0.1
 
 
+def test_a_steady_chain_is_not_kinked_to_reach_the_next_junction():
+    straight = path([1.5, 0, 0])
+    graph = Graph(lambda: None)
+    graph.steps = between(straight[:-1], straight[1:])
+    graph.noises = np.tile([0.02, 0.02, 0.002], (2 * LAP, 1))
+    beside = Closure(0, 10, np.array([13.5, 6.0, 0]), SURE, 9.0)
+    assert all(graph.propose(beside, straight) is None for _ in range(6))
+
+
 def test_closing_a_loop_makes_its_start_sure(graph):
     before, _ = graph.spreads(DRIFTED, LAP)
     after, _ = graph.spreads(propose(graph, DRIFTED, [0, 0]), LAP)

@@ -79,6 +79,18 @@ def test_a_match_says_little_along_a_plain_corridor():
     assert spread[1] < 0.1 < 0.5 < spread[0]
 
 
+def test_of_two_like_rooms_the_nearer_is_matched():
+    corners = [[-1, -1], [1.5, -1], [1.5, 0.8], [-1, 0.8], [-1, -1]]
+    path = PATH * [0.1, 1, 1]
+    scans, _ = seen(np.concatenate(list(map(line, corners, corners[1:]))), np.r_[path, path])
+    first, both = np.arange(len(path)), np.arange(2 * len(path))
+    floor = np.r_[path, path + np.array([0, 3, 0])]
+    for guess, room in (0.6, 0), (2.4, 3):
+        old = Stretch(scans, both, floor, np.array([0, guess, 0]))
+        found = match(Stretch(scans, first, floor, np.zeros(3)), old, 3, 0.2)
+        assert found.pose == pytest.approx([0, room, 0], abs=0.08)
+
+
 def test_only_long_walls_that_are_nearly_square_share_an_axis():
     normals = np.radians([0, 91, 179, 30, 121, 60, 1])
     halves = [3, 3, 3, 2, 2, 2, 0.3]
