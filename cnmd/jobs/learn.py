@@ -41,13 +41,14 @@ def learn(
     deadline = time.monotonic() + (seconds or math.inf)
     most, complete = min(steps or MOST_SCANS, MOST_SCANS), False
     start, early = nav.pose if nav.oriented else None, [nav.latest]
-    work, nav.exploring = _mapping(nav, start, early), True
+    frontiers = Frontiers(nav.body.radius)
+    work, nav.exploring = _mapping(nav, start, early, frontiers), True
     with closing(work):
         while nav.scans < most and time.monotonic() < deadline:
             if area and nav.mapper and nav.map.floor.area >= area:
                 break
             if (plan := next(work, None)) is None:
-                left = nav.progress.get("remaining", 0.0)
+                left = frontiers.remaining
                 complete = bool(nav.zones) or left < max(LEFT_M2, LEFT_SHARE * nav.map.floor.area)
                 break
             yield plan
@@ -71,13 +72,13 @@ def _refine(nav: Navigator) -> None:
 
 
 def _mapping(
-    nav: Navigator, start: Vector | None, early: list[tuple[Motion, Vector]]
+    nav: Navigator, start: Vector | None, early: list[tuple[Motion, Vector]], frontiers: Frontiers
 ) -> Steps[None]:
     """Explore, and whenever the robot is unsure of its place, orient before mapping on."""
     yield from check_profile(nav)
     if start is not None or not nav.mapped:
         nav.begin_mapping(start, early)
-    with closing(_explore(nav)) as work:
+    with closing(_explore(nav, frontiers)) as work:
         while True:
             if not nav.mapper:
                 yield from _make_sure(nav)
@@ -112,9 +113,9 @@ def _make_sure(nav: Navigator) -> Steps[None]:
     )
 
 
-def _explore(nav: Navigator) -> Steps[None]:
-    journey, frontiers = Scout(nav), Frontiers(nav.body.radius)
-    loops, journey.slack = revisits.Loops(), DOOR_SLACK_M
+def _explore(nav: Navigator, frontiers: Frontiers) -> Steps[None]:
+    journey, loops = Scout(nav), revisits.Loops()
+    journey.slack = DOOR_SLACK_M
     yield from _cover(nav, journey, frontiers, loops)
     for _ in range(MOST_ROUNDS):
         # With the poses settled the walls are sharper, and blocks may have been people.

@@ -147,7 +147,9 @@ class Journey:
         )
         heading = state[2] + math.atan2(left, ahead) + math.pi * backwards
         # The explorer's moves are what a learned inverse model learns from.
-        inverse = APriori(nav.map.topology) if nav.exploring or nav.parts.codes else nav.parts.inverse
+        inverse = (
+            APriori(nav.map.topology) if nav.exploring or nav.parts.codes else nav.parts.inverse
+        )
         step = inverse.step(state, np.r_[target[:2], wrap(heading)])
         forward = math.hypot(step[0], step[1]) * (-1 if backwards else 1)
         turn = 0.0 if abs(wrap(heading - state[2])) < 1e-6 else float(step[2])

@@ -45,7 +45,10 @@ class Frontiers:
         self._missed = np.vstack([self._missed, target])
 
     def next(self, floor: Floor, price: Array, track: Vector, last: bool = False) -> Vector | None:
-        """The place to look from next, for a robot that has scanned from the poses `track`."""
+        """The place to look from next, for a robot that has scanned from the poses `track`.
+
+        For a `last` look, any patch nearby will do.
+        """
         pose = track[-1]
         rows, columns, patches, promise = self._patches(floor, price, track)
         if last:
@@ -53,7 +56,8 @@ class Frontiers:
         points = floor.points(rows, columns)
         distances = np.hypot(*(points - pose[:2]).T)
         keep = _worthwhile(promise, distances) & self._untried(points, patches, promise, distances)
-        self.remaining = int(keep.sum()) * CELL_M**2
+        if not last:
+            self.remaining = int(keep.sum()) * CELL_M**2
 
         level = np.where(np.isfinite(price), np.minimum(price, CHOOSING_PRICE), price)
         while keep.any():

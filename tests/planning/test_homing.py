@@ -41,3 +41,12 @@ def test_a_noisier_sonar_is_allowed_more():
     noisy[0, :3] = noisy[1, 5:7] = np.inf
     calm, rough = (homing.compare(quiet[0], scans, SONAR).chance for scans in (quiet, noisy))
     assert calm < 0.15 < rough
+
+
+def test_an_echo_that_the_goal_lost_is_excused_but_a_gap_is_not():
+    here = np.linspace(1.0, 1.2, 24)
+    lost, gap = here.copy(), here.copy()
+    lost[5] = gap[5:8] = np.inf
+    scans = np.array([here] * 3)
+    assert homing.compare(lost, scans, SONAR).unlike == 0
+    assert homing.compare(gap, scans, SONAR).unlike == 3 / 24
