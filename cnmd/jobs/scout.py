@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from cnmd.jobs.job import Steps
 from cnmd.jobs.travel import GHOST_SCANS, Headway, Journey
-from cnmd.planning import caution, ways
+from cnmd.planning import caution, steering, ways
 from cnmd.space import Array, Vector
 
 DETOUR_M = 1.0
@@ -14,7 +14,7 @@ DETOUR_M = 1.0
 class Scout(Journey):
     """Plans anew after each scan, and gives a target up rather than wait or go far round."""
 
-    patience, pause_s = GHOST_SCANS, 0.0
+    patience, pause_s, waste = GHOST_SCANS, 0.0, steering.WASTE
 
     def prices(self) -> Array:
         nav, price = self._nav, super().prices()

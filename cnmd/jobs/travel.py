@@ -47,6 +47,8 @@ class Journey:
     patience = 5
     """Scans waited for a person to move, before going round."""
     pause_s = 2.0
+    waste = 4.0
+    """What a metre of detour costs. On known floor a straight way is worth an extra scan."""
 
     def __init__(self, nav: Navigator) -> None:
         self._nav = nav
@@ -171,7 +173,7 @@ class Journey:
 
     def _steer(self, flood: ways.Flood) -> Move | None:
         nav = self._nav
-        move = steering.steer(nav.pose, flood, nav.reach, nav.body)
+        move = steering.steer(nav.pose, flood, nav.reach, nav.body, self.waste)
         if nav.guard.tight or nav.guard.bumped:
             way_out = move or steering.widest(nav.reach)
             return way_out if any(way_out) else None

@@ -11,7 +11,7 @@ from cnmd.space import Array, Move, Vector, between
 TURNS = np.radians(np.r_[np.arange(-24, 25, 2), np.arange(30, 181, 6), np.arange(-174, -29, 6)])
 SHARES = np.array([1.0, 0.6, 0.3])  # of the safe distance
 SHORTEST_M = 0.03
-WASTE = 4.0  # a detour costs its length, the scans along it, and the turns back
+WASTE = 1.3  # a detour costs its length again, and a little more for the scans along it
 BACKING_M = 0.25  # backing blind-side first is for where the robot cannot turn
 CREEP_M = 0.2  # a shorter best move means a tight gap
 AIM_M, ROOMY_M = 0.7, 0.11
@@ -20,7 +20,9 @@ CENTRING = 1.4  # a centimetre of room is worth this much progress
 Reach = Callable[[Vector, bool], Vector]
 
 
-def steer(pose: Vector, flood: Flood, reach: Reach, body: Body) -> Move | None:
+def steer(
+    pose: Vector, flood: Flood, reach: Reach, body: Body, waste: float = WASTE
+) -> Move | None:
     """The safe move that gains the most for its time, or None if none gains anything."""
     x, y, _ = between(pose, np.r_[flood.source[:2], 0])
     turns = np.r_[TURNS, np.arctan2(y, x)]
@@ -42,7 +44,7 @@ def steer(pose: Vector, flood: Flood, reach: Reach, body: Body) -> Move | None:
     # Turning is priced low: it has to be done sooner or later.
     turning = np.degrees(np.abs(turns)) / body.turn_speed_deg * body.speed / 10
     worth = np.abs(runs) - turning - 0.01 * (turns != 0) - BACKING_M * (runs < 0)
-    worth[useful] -= WASTE * (fare[useful] - gain[useful]) * np.abs(runs[useful]) / fare[useful]
+    worth[useful] -= waste * (fare[useful] - gain[useful]) * np.abs(runs[useful]) / fare[useful]
     best = np.flatnonzero(useful)[worth[useful].argmax()]
     return Move(float(turns[best]), float(runs[best]))
 
