@@ -27,6 +27,7 @@ STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
 # Even on new ground a scan fits the growing map better than the first, and in a crowd the second.
 DOUBTFUL_SCORE, STARTLING_SCORE = -4.0, -11.0
+HINDSIGHT_SCANS = 4  # by then a corner that was passed has been heard from its side
 ESCAPE_M = 0.12  # too near something, the robot may go this far whatever the map says
 LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
 
@@ -188,6 +189,9 @@ class Navigator:
         if self.mapper:
             self.unsaved += 1
             self.belief.place(self.mapper.add(step, sensation, certain), SURVEYED)
+            if len(samples := self.map.samples) >= HINDSIGHT_SCANS:
+                earlier = samples.poses[-HINDSIGHT_SCANS], samples.sensations[-HINDSIGHT_SCANS]
+                self.map.audibility.note(*earlier, self.map.field.solid())
         elif self.mapped:
             if not self.map.fitted:  # `learn` was cut short
                 self.map.fit()

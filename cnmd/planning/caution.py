@@ -4,7 +4,6 @@ import numpy as np
 
 from cnmd.orienting.belief import Hypothesis
 from cnmd.planning.ways import ZONE_MARGIN_M
-from cnmd.predictive.floor import FARTHEST_M
 from cnmd.predictive.map import PredictiveMap
 from cnmd.robot.guard import free_run
 from cnmd.space import LONGEST_MOVE_M, Array, Vector
@@ -22,18 +21,13 @@ VENTURES: Berths = ((0.2, np.inf), (0.12, 0.2), (-0.25, 0.08))
 NEW_BERTHS: Berths = ((0.17, np.inf), (0.11, 0.15))
 NEW_VENTURES: Berths = ((0.22, np.inf), (0.17, 0.2))
 ABREAST_M, OFF_CENTRE_M = 0.15, 0.16
-UNHEARD_M, SILENT_SHARE = 0.17, 0.025  # among sharp, smooth corners the share is about 0.1
 PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
 STRAY = 0.1  # metres a metre
 
 
 def corners_may_be_silent(chart: PredictiveMap) -> bool:
-    """True until many scans have shown that, on this floor, the nearest solid always echoes."""
-    samples = chart.samples
-    gaps = chart.floor.clearance[chart.floor.cells(samples.poses)]
-    near = gaps < FARTHEST_M
-    silent = np.fmin.reduce(samples.sensations[near], axis=1) > gaps[near] + UNHEARD_M
-    return bool(np.count_nonzero(silent) + 1 > SILENT_SHARE * np.count_nonzero(near))
+    """An imported plan shows them all, heard or not."""
+    return chart.audibility.doubtful and not chart.imported
 
 
 class Hazards:

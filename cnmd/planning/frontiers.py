@@ -20,7 +20,7 @@ DEPTHS_M, DEPTH_CREDITS = (0.9, 1.3, 1.9), (0.5, 1.0, 3.0)
 EDGE_CREDIT = 1.5  # for each side on which the floor is unseen
 # The farther a patch, the more it must promise. A room through its door mostly promises 1 to 3.
 TRIPS_M, WORTH_M2 = (2.2, 8.0, 16.0), (0.02, 0.3, 0.6)
-LAST_HOPE = 12.0  # times as much credit for the least of them, when nothing else is left
+LAST_HOPE, LAST_TRIP_M = 12.0, 5.0  # the factor on a promise, and the reach, of a last look
 
 CHOICE_M = 1.5  # frontiers this much farther than the nearest are considered too
 CHOOSING_PRICE = 1.5  # a doorway is as dear later as now, so its price must not put it off
@@ -52,7 +52,7 @@ class Frontiers:
         pose = track[-1]
         rows, columns, patches, promise = self._patches(floor, price, track)
         if last:
-            promise = np.minimum(LAST_HOPE * promise, WORTH_M2[1])
+            promise = np.minimum(LAST_HOPE * promise, np.interp(LAST_TRIP_M, TRIPS_M, WORTH_M2))
         points = floor.points(rows, columns)
         distances = np.hypot(*(points - pose[:2]).T)
         keep = _worthwhile(promise, distances) & self._untried(points, patches, promise, distances)

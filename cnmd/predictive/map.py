@@ -8,6 +8,7 @@ import numpy as np
 
 from cnmd.faults import BadInput
 from cnmd.plan import FloorPlan
+from cnmd.predictive.audibility import Audibility
 from cnmd.predictive.cone import best_cone
 from cnmd.predictive.echo_field import EchoField
 from cnmd.predictive.floor import Floor
@@ -56,6 +57,7 @@ class PredictiveMap:
         self.topology = Geometry(variable, section(stored, "topology"))
         self.field = EchoField(sonar, section(stored, "field"))
         """Says where solids stand, whichever D is in force."""
+        self.audibility = Audibility(section(stored, "audibility"))
         self.other_description: PoseDescription | None = None
         self.learners: dict[str, Learner] = {}
         samples, plan = section(stored, "samples"), section(stored, "plan")
@@ -72,6 +74,7 @@ class PredictiveMap:
     def arrays(self) -> Arrays:
         parts = {"topology": self.topology.arrays(), "field": self.field.arrays()}
         parts |= {"samples": self.samples.arrays(), "zones": self.zones}
+        parts["audibility"] = self.audibility.arrays()
         parts |= {name: learner.arrays() for name, learner in self.learners.items()}
         if self.imported:
             parts["plan"] = {key: np.asarray(value) for key, value in vars(self.imported).items()}
