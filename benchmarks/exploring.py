@@ -9,6 +9,7 @@ begins with a restart at a random place. The robot is round, of radius 0.29 m.
 import argparse
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from benchmarks import judge
 from benchmarks.bench import Bench
 from benchmarks.targets import Target, print_targets
 from cnmd.files.rosmap import read_plan
-from cnmd.mock import office
+from cnmd.mock import World, office
 
 
 class Learned(NamedTuple):
@@ -27,6 +28,13 @@ class Learned(NamedTuple):
     rmse: float
     cpu: float
     scans: int
+
+
+def sharpen(bench):
+    """The same floor and physics, but with corners that do not echo."""
+    world = bench.world
+    physics = replace(world.physics, sharp_corners=True)
+    bench.world = World(world.plan, world.profile, int(bench.rng.integers(2**31)), physics)
 
 
 def learn(bench):
@@ -69,11 +77,14 @@ def errand(bench, stored, shortest):
     return word, truth, bench.world.travelled - oriented[1], needed
 
 
-def measure(name, plans, errands, seed):
-    runs, ended, collisions = [], [], 0
+def measure(name, plans, errands, seed, sharp):
+    runs, ended, collisions, touched = [], [], 0, 0
     for index, plan in enumerate(plans):
         bench = Bench(plan, seed + index)
+        if sharp:
+            sharpen(bench)
         runs.append(learn(bench))
+        touched += bench.world.collisions > 0
         stored, shortest = bench.nav.arrays(), judge.Shortest(bench.world, 0.29)
         ended += [errand(bench, stored, shortest) for _ in range(errands)]
         collisions += bench.world.collisions
@@ -82,6 +93,7 @@ def measure(name, plans, errands, seed):
     if len(runs) > 1:
         yield Target(f"{name}: covered, least", 100 * covered.min(), "%", None, 98)
         yield Target(f"{name}: scans a square metre, mean", density.mean(), "", 3)
+        yield Target(f"{name}: scans a square metre, most", density.max(), "", 3)
         yield Target(f"{name}: trajectory RMSE, worst", 100 * rmse.max(), "cm")
     yield Target(f"{name}: trajectory RMSE, median", 100 * np.median(rmse), "cm")
     yield Target(f"{name}: CPU a scan, of {scans.mean():.0f}", 1000 * cpu.sum() / scans.sum(), "ms")
@@ -90,8 +102,11 @@ def measure(name, plans, errands, seed):
             t._replace(name=f"{name}: {t.name}")
             for t in judge.errand_targets([e[:2] for e in ended], 99)
         )
-        driven, needed = np.array([e[2:] for e in ended if np.isfinite(e[3])]).sum(axis=0)
-        yield Target(f"{name}: length over the shortest safe way", driven / needed, "", 1.15)
+        driven, needed = np.array([e[2:] for e in ended if 0 < e[3] < np.inf]).T
+        title = f"{name}: length over the shortest safe way"
+        yield Target(f"{title}, in all", driven.sum() / needed.sum(), "", 1.15)
+        yield Target(f"{title}, median", np.median(driven / needed), "", 1.15)
+    yield Target(f"{name}: runs of learn that touched something", touched, "", 0)
     yield Target(f"{name}: collisions", collisions, "", 0)
 
 
@@ -102,12 +117,15 @@ def main():
     parser.add_argument("--door", type=float, nargs="+", default=[0.9, 1.0], help="width, or range")
     parser.add_argument("--plans", type=Path, nargs="*", default=[], help="ROS map_server files")
     parser.add_argument("--seed", type=int, default=1000, help="of the first floor")
+    parser.add_argument("--sharp", action="store_true", help="smooth corners do not echo")
     given = parser.parse_args()
     door = given.door[0], given.door[-1]
     offices = [office(given.seed + index, door=door) for index in range(given.offices)]
     floors = [(f"{len(offices)} offices", offices)] * bool(offices)
     floors += [(path.parent.name, [read_plan(path)]) for path in given.plans]
-    print_targets(t for floor in floors for t in measure(*floor, given.errands, given.seed))
+    print_targets(
+        t for floor in floors for t in measure(*floor, given.errands, given.seed, given.sharp)
+    )
 
 
 if __name__ == "__main__":

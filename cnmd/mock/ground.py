@@ -54,6 +54,7 @@ class Ground:
             physics.cone,
             physics.smooth_limit,
             physics.rough_limit,
+            physics.sharp_corners,
             reach / cell,
         )
 

@@ -28,6 +28,8 @@ class Physics:
     range_step_m: float = 0.0127
     wheel_noise: float = 0.02
     drift_noise: float = math.radians(1)
+    sharp_corners: bool = False
+    """Every face lies along the raster, so that a smooth corner is silent from its diagonal."""
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> "Physics":

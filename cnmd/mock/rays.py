@@ -53,6 +53,14 @@ def _normal(depth: Array, x: float, y: float) -> tuple[float, float]:
 
 
 @kernel
+def _face(depth: Array, x: float, y: float, dx: float, dy: float) -> tuple[float, float]:
+    """The normal of the cell's side that a ray from just outside it meets."""
+    if depth[int(y), int(x + 0.02 * dx)] == 0:
+        return -math.copysign(1.0, dx), 0.0
+    return 0.0, -math.copysign(1.0, dy)
+
+
+@kernel
 def _to_person(people: Vector, x: float, y: float, dx: float, dy: float) -> float:
     nearest = math.inf
     for k in range(len(people)):
@@ -74,6 +82,7 @@ def echoes(
     cone: float,
     smooth_limit: float,
     rough_limit: float,
+    sharp: bool,
     reach: float,
 ) -> Vector:
     """The nearest echo in each sonar's cone. `smooth` has one entry a square of side `patch`."""
@@ -97,7 +106,7 @@ def echoes(
                     nearest = path
                     break
                 x, y = x + (leg - 0.01) * dx, y + (leg - 0.01) * dy
-                nx, ny = _normal(depth, x, y)
+                nx, ny = _face(depth, x, y, dx, dy) if sharp else _normal(depth, x, y)
                 facing = -(dx * nx + dy * ny)
                 mirror = smooth[int(y / patch), int(x / patch)]
                 if facing >= math.cos(smooth_limit if mirror else rough_limit):

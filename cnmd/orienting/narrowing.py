@@ -32,7 +32,7 @@ SURE = 9.0  # the lead over every rival that counts as oriented
 STILL_SURE = 4.0  # the lead that keeps it so
 # Each fresh scan of a contest is a chance for a flaw of the map to decide it, and adds one to that.
 SHORT_CONTEST, LONG_CONTEST = 1.0, 16.0
-USURPING = 1.5  # the most that a scan gives a rival, while a proven pose is off the map
+USURPING = 1.5  # the most that a scan gives a rival, while a proven pose's fit has faded
 DROPPED = 34.0  # a hypothesis this far behind is dead
 
 # These are shares of the evidence that the scan would usually give at the right place.
@@ -53,6 +53,7 @@ SLIPPED, SHOCKING, MEDIOCRE = 2.5, 3.0, 3.3
 
 SAME_M, SAME_RAD = 0.3, 0.25
 NEIGHBOURLY = 1.5  # times those: a hypothesis this near is no rival
+SLIPPERY = 6.0  # times those: the wheels may account for one this near
 WIDEST_M = 0.22  # with a larger spread the pose is not worth reporting
 FAMILIAR_M = 0.9  # farther from every sample, the map is as likely at fault as the pose
 FRESH_M, FRESH_RAD = 0.4, 3.0  # after such a move, a scan's errors are new ones
@@ -97,9 +98,6 @@ class Moment(NamedTuple):
         evidence -= (1 - TIE_BREAK) * max(0.0, evidence - self.most)
         return self.novelty * max(evidence - bar, -worst)
 
-    def rival_gain(self, evidence: float) -> float:
-        return min(self.gain(evidence, self.bar), self.novelty * self.ceiling)
-
 
 class Narrowing:
     def __init__(self, chart: PredictiveMap, topology: Geometry | None = None) -> None:
@@ -111,7 +109,7 @@ class Narrowing:
         self.hypotheses: list[Hypothesis] = []
         self.trusted: Hypothesis | None = None
         """The hypothesis that was last sure. It is followed until another one is."""
-        self.oriented = self._shocked = self._carried = self._astray = False
+        self.oriented = self._shocked = self._carried = self._astray = self._faded = False
         self.fit = self._elsewhere = self._seen = self._doubt = self._unsearched = 0.0
         self._doubted, self._contest, self._led, self._steady = 0, 0.0, 0.0, 1.0
         self._standing = Standing()
@@ -148,7 +146,7 @@ class Narrowing:
         contested = (self._carried or not self.trusted) and lead > self._elsewhere + SURE
         self._contest += novelty * contested
         entry, par = self._elsewhere - ENTRY, lead if contested else None
-        ceiling = USURPING if self._astray and self._standing.proven else math.inf
+        ceiling = USURPING if self._faded else math.inf
         now = Moment(step, sensation, novelty, usual, most, entry, par, max(evidence), bar, ceiling)
         self._past.append(now)
         for hypothesis, (fix, slip) in zip(live, followed, strict=True):
@@ -190,20 +188,22 @@ class Narrowing:
         return fix, slip if slip.evidence > least else None
 
     def _notice(self, step: Vector, share: float) -> float:
-        """Tell being carried off from driving off the map, and return the scan's novelty."""
-        faded = self._standing.proven and share < POOR and (self._astray or self._steady < STEADY)
-        self._astray = bool(
+        """Tell a kidnap from unmapped floor or a changed room, and return the scan's novelty."""
+        adrift = bool(
             self.trusted
             and not (self._carried or (self.oriented and share > POOR))
-            and (self._astray or step[:2].any())
             and self._doubted < ASTRAY_SCANS
-            and (
-                (faded and not self._shocked)
-                or self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
-            )
         )
+        self._astray = bool(
+            adrift
+            and self.trusted
+            and (self._astray or step[:2].any())
+            and self._map.samples.distances(self.trusted.pose).min() > FAMILIAR_M
+        )
+        fading = self._faded or (self._steady < STEADY and not self._shocked)
+        self._faded = adrift and self._standing.proven and (fading or self._astray)
         # A fit that collapses at once is news, however short the move: a kidnap takes none.
-        sudden = (self._shocked or self.fit > POOR) and not self._astray
+        sudden = (self._shocked or self.fit > POOR) and not (self._astray or self._faded)
         collapsed = share < max(self._yardstick.below(SHOCKING), ELSEWHERE)
         self._shocked = self.oriented and sudden and collapsed
         if self._shocked or not self._past:
@@ -224,7 +224,7 @@ class Narrowing:
             evidence = self._excused(fix, now)
             if evidence >= now.most and now.lead is not None:
                 hypothesis.weight += LEAK * now.novelty * (now.lead - hypothesis.weight)
-            hypothesis.weight += now.rival_gain(evidence)
+            hypothesis.weight += self._rival_gain(now, evidence, fix.pose)
             return
         evidence = fix.evidence
         self._standing.learn(evidence / now.usual, now.novelty)
@@ -234,6 +234,14 @@ class Narrowing:
         bar = now.usual * (EARNING if self._standing.spent else ELSEWHERE)
         gain = now.gain(evidence, bar, SPOILT / 2 if self._astray else SPOILT)
         hypothesis.weight = max(hypothesis.weight + gain, self._elsewhere - FAITH)
+
+    def _rival_gain(self, moment: Moment, evidence: float, pose: Vector) -> float:
+        gain = moment.gain(evidence, moment.bar)
+        return min(gain, moment.novelty * moment.ceiling) if self._far(pose) else gain
+
+    def _far(self, pose: Vector) -> bool:
+        """Whether it would take more than a slip of the wheels to get there from the sure pose."""
+        return bool(self.trusted and not _same(pose, self.trusted.pose, SLIPPERY))
 
     def _search_due(self, share: float, novelty: float) -> bool:
         self._seen += novelty
@@ -269,13 +277,13 @@ class Narrowing:
 
     def _look_back(self, fix: Fix) -> float:
         """A new hypothesis's weight: chain it back through the past, to its best beginning."""
-        total, weight, later = 0.0, -math.inf, None
+        total, weight, later, found = 0.0, -math.inf, None, fix.pose
         for moment in list(reversed(self._past))[: self._doubted + 1]:
             if later is not None:
                 back = between(later.step, _STILL)
                 guess = self._topology.predict(fix.pose, fix.covariance, back)
                 fix = locate(self._map.description, *guess, moment.sensation)
-            total += moment.rival_gain(self._excused(fix, moment))
+            total += self._rival_gain(moment, self._excused(fix, moment), found)
             weight, later = max(weight, moment.entry + total), moment
             if fix.evidence < 0:
                 return weight
@@ -292,16 +300,16 @@ class Narrowing:
         rival = next(rivals, -math.inf) + min(max(self._contest - SHORT_CONTEST, 0), LONG_CONTEST)
         lead = best.weight - max(self._elsewhere, rival)
         last = self.trusted or best
-        usurps = not (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
-        held = self.oriented and not usurps
-        self._led = self._led + novelty if usurps and lead > SURE else 0.0
+        held = self.oriented and (best is last or _same(best.pose, last.pose, NEIGHBOURLY))
+        far = self._far(best.pose)
+        self._led = self._led + novelty if far and lead > SURE else 0.0
         self.oriented = bool(
             lead > (STILL_SURE if held else SURE)
             and self._seen >= SEEN_ENOUGH
-            and (not usurps or self._led >= self._standing.probation(self._carried))
+            and (not far or self._led >= self._standing.probation(self._carried))
             and best.covariance[0, 0] + best.covariance[1, 1] < WIDEST_M**2
         )
-        if self.oriented and usurps:
+        if self.oriented and far:
             self._standing.succeed(self._carried)
         self._carried = not self.oriented and (self._carried or self._shocked)
         if self.oriented:
