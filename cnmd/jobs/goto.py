@@ -152,8 +152,6 @@ def _learning_from(nav: Navigator) -> Iterator[None]:
     except Fault as fault:
         if fault.kind in (*OBSTACLES, "not_found", "ambiguous"):
             _consolidate(nav)
-        if fault.kind == "no_way" and not (nav.belief.proven or nav.zones):
-            nav.belief.forget()  # a wrong pose would explain it as well
         raise
     _consolidate(nav)
 

@@ -22,6 +22,7 @@ STALLED_SCANS, HEADWAY_M = 7, 0.03  # without coming this much nearer
 HEEDED_M = 0.5  # from the body; something on the way is waited for once it is this near
 SQUEEZE_M = 0.08  # a way that passes it by this much too little is left to the steering
 NARROWED_M = 0.08
+ELSEWHERE_M = 1.0
 MOST_BACKED = 40
 MOST_BLOCKS = 14
 MOST_LOST = 12  # times in one journey
@@ -53,7 +54,7 @@ class Journey:
     def __init__(self, nav: Navigator) -> None:
         self._nav = nav
         self._blocks: list[Vector] = []
-        self._waited = False
+        self._waited = self._doubted = False
         self._lost = 0
         self._fence = nav.fence
         self.slack = 0.0
@@ -95,6 +96,27 @@ class Journey:
 
     def go(self, target: Vector, within: float, until: Callable[[], bool] = bool) -> Steps[None]:
         """Drive to `within` of `target`, or `until` there is no more need."""
+        try:
+            yield from self._drive(target, within, until)
+        except Fault as fault:
+            if fault.kind != "blocked" or not (yield from self._mistaken()):
+                raise
+            self.unblock()
+            yield from self._drive(target, within, until)
+
+    def _mistaken(self) -> Steps[bool]:
+        """A wrong pose also finds its way blocked, so one that is unproven is sought afresh."""
+        nav = self._nav
+        if nav.belief.proven or self._doubted or not nav.oriented:
+            return False
+        self._doubted, believed, odometry = True, nav.pose, nav.odometry
+        nav.belief.forget()
+        yield Move()
+        yield from self.settle()
+        expected = compose(believed, between(odometry, nav.odometry))
+        return math.dist(expected[:2], nav.pose[:2]) > ELSEWHERE_M
+
+    def _drive(self, target: Vector, within: float, until: Callable[[], bool]) -> Steps[None]:
         nav, flood, blocked, headway = self._nav, None, 0, Headway()
         yield from self.settle()
         while True:

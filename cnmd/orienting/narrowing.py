@@ -314,6 +314,9 @@ class Narrowing:
         self._carried = not self.oriented and (self._carried or self._shocked)
         if self.oriented:
             self.trusted, self._contest = best, 0.0
+            if not self._standing.proven:
+                extent = np.hypot(*np.ptp(self._map.samples.poses[:, :2], axis=0))
+                self._standing.reach(best.pose, float(extent))
 
     def _merge(self) -> None:
         """Rank the hypotheses, and drop the dead and those that have met a better one."""

@@ -1,8 +1,12 @@
+import numpy as np
+
 from cnmd.orienting.standing import Standing
 
 
-def after(*shares):
+def after(*shares, metres=8.0):
     standing = Standing()
+    for x in 0, metres:
+        standing.reach(np.array([x, 0, 0]), 20.0)
     for share in shares:
         standing.learn(share, 1.0)
     return standing
@@ -14,8 +18,13 @@ def test_a_long_drive_outlasts_a_changed_room_and_a_fresh_guess_does_not():
     assert after(*[1.0] * 4, *changed).spent
 
 
+def test_going_round_one_room_proves_nothing_unless_every_scan_fits():
+    assert not after(*[1.0, 1.0, 0.5] * 20, metres=4.0).proven
+    assert after(*[1.0] * 20, metres=4.0).proven
+
+
 def test_scans_from_one_spot_prove_nothing():
-    standing = Standing()
+    standing = after()
     for _ in range(50):
         standing.learn(1.0, 0.05)
     assert not standing.proven
