@@ -113,8 +113,10 @@ def match(new: Stretch, old: Stretch, reach: float, turn: float) -> Match:
     _correlate(layers, cells, scores)
 
     aside = np.linspace(-1, 1, 2 * shifts + 1, dtype="f4") ** 2
-    costs = _EDGE_COST * _temperature(scores.max()) * (aside + aside[:, None])
-    best = np.array(np.unravel_index((scores - costs).argmax(), scores.shape))
+    tops = scores.max(axis=0)
+    tops -= _EDGE_COST * _temperature(tops.max()) * (aside + aside[:, None])
+    row, column = np.unravel_index(tops.argmax(), tops.shape)
+    best = np.array([scores[:, row, column].argmax(), row, column])
     layer, x, y = cells[best[0]].T
     earned = layers[layer, x + best[1], y + best[2]]
     score = float(earned.sum())
@@ -195,16 +197,24 @@ def _trace(sonars: Vector, surfaces: Vector, hits: Array, passes: Array) -> None
 def _draw(surfaces: Vector, facings: Vector, layers: Array) -> None:
     """Blur each surface by about a cell, into the layers of nearby facings and into the last."""
     size = layers.shape[1]
+    bells = np.empty((2, 6))
     for i in range(len(surfaces)):
-        x, y = surfaces[i, 0], surfaces[i, 1]
-        for row in range(max(0, int(x) - 2), min(size, int(x) + 4)):
-            for column in range(max(0, int(y) - 2), min(size, int(y) + 4)):
-                near = math.exp(-((row - x) * (row - x) + (column - y) * (column - y)) / 2.5)
-                layers[_FACINGS, row, column] = max(layers[_FACINGS, row, column], near)
-                for facing in range(int(facings[i]) - 1, int(facings[i]) + 3):
-                    gain = near * min(1.0, 2 - abs(facing - facings[i]))
-                    layer = facing % _FACINGS
-                    layers[layer, row, column] = max(layers[layer, row, column], gain)
+        top, left = max(0, int(surfaces[i, 0]) - 2), max(0, int(surfaces[i, 1]) - 2)
+        rows = min(size, int(surfaces[i, 0]) + 4) - top
+        columns = min(size, int(surfaces[i, 1]) + 4) - left
+        if rows <= 0 or columns <= 0:
+            continue
+        for k in range(6):
+            dx, dy = top + k - surfaces[i, 0], left + k - surfaces[i, 1]
+            bells[0, k], bells[1, k] = math.exp(-dx * dx / 2.5), math.exp(-dy * dy / 2.5)
+        for facing in range(int(facings[i]) - 1, int(facings[i]) + 4):
+            layer, gain = facing % _FACINGS, min(1.0, 2 - abs(facing - facings[i]))
+            if facing == int(facings[i]) + 3:
+                layer, gain = _FACINGS, 1.0
+            for row in range(rows):
+                for column in range(columns):
+                    cell = layer, top + row, left + column
+                    layers[cell] = max(layers[cell], gain * bells[0, row] * bells[1, column])
 
 
 @kernel
