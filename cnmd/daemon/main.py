@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import ctypes
 import os
 import signal
 import socket
@@ -28,6 +29,9 @@ SHUTDOWN_S = 20.0
 """To halt the robot and save. Less than the unit's TimeoutStopSec."""
 SWITCH_INTERVAL_S = 0.0005
 """An answer takes the interpreter from a busy pilot several times, by default 5 ms each."""
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+LARGE_BYTES = 2**21
+"""Left to itself, glibc comes to keep blocks of up to 32 MB in its heap, and cannot return them."""
 
 log = structlog.get_logger()
 
@@ -35,6 +39,9 @@ log = structlog.get_logger()
 def run(config_path: Path | None) -> None:
     config = load_config(config_path)
     configure_logging(config.log_level)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # musl has none
+        mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
+        mallopt(M_TRIM_THRESHOLD, 4 * LARGE_BYTES)
     setup = Setup(config)
     with listening(config.socket_path) as listener:
         log.info(

@@ -24,7 +24,7 @@ SWING_RAD = math.radians(3)  # about the error of docking, which moves edges to 
 
 MOST_PLACES, MOST_SKETCHED = 6, 12  # tried, for a full goal and for a partial one
 # The chance of a false arrival that ends the search, and the most that is accepted after it.
-SLIGHT_RISK, MOST_RISK = 0.025, 0.15
+SLIGHT_RISK, MOST_RISK = 0.01, 0.15
 
 
 def arrive(
@@ -40,7 +40,9 @@ def arrive(
     obstacle: Fault | None = None
 
     def check(index: int) -> Steps[float]:
-        place = odds.places[index]
+        place = (
+            odds.places[index]._replace(trail=None) if index in odds.seen else odds.places[index]
+        )
         comparison = yield from _visit(nav, journey, goal, place)
         odds.observe(index, comparison)
         if odds.risk(index) > SLIGHT_RISK and comparison.differing <= HOPELESS:
@@ -126,6 +128,7 @@ def _scans(nav: Navigator) -> Steps[list[Vector]]:
 
 def _swing(nav: Navigator, goal: Vector, ahead: Comparison) -> Steps[Comparison]:
     """Look a little to each side too, and end at the heading that senses most like `goal`."""
+    start = nav.pose
     headings, heading, looks = [SWING_RAD, -SWING_RAD], 0.0, []
     for wanted in headings:
         yield Move(wanted - heading)
@@ -134,11 +137,13 @@ def _swing(nav: Navigator, goal: Vector, ahead: Comparison) -> Steps[Comparison]
     unlike = [homing.compare(goal, look[None], nav.sonar).unlike for look in looks]
     yield Move([0.0, *headings][int(np.argmin([ahead.unlike, *unlike]))] - heading)
     scans = yield from _scans(nav)
+    if not nav.oriented or math.dist(nav.pose[:2], start[:2]) > APPROACH_M:
+        raise out_of_reach(nav, start)
     here = homing.compare(goal, np.array(scans), nav.sonar)
     around = homing.compare(goal, np.array(scans + looks), nav.sonar)
-    return here._replace(
-        differing=min(around.differing, ahead.differing), chance=max(here.chance, ahead.chance)
-    )
+    # The look ahead still counts, unless the scans here have since become far worse.
+    earlier = ahead.differing if here.differing <= ahead.differing + ahead.chance else 1.0
+    return here._replace(differing=min(around.differing, earlier), chance=ahead.chance)
 
 
 def _first_obstacle(earlier: Fault | None, fault: Fault) -> Fault:

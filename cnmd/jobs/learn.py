@@ -40,7 +40,7 @@ def learn(
 ) -> Job:
     deadline = time.monotonic() + (seconds or math.inf)
     most, complete = min(steps or MOST_SCANS, MOST_SCANS), False
-    start, early = nav.pose if nav.oriented else None, [nav.latest]
+    start, early = nav.pose if nav.belief.proven else None, [nav.latest]
     frontiers = Frontiers(nav.body.radius)
     work, nav.exploring = _mapping(nav, start, early, frontiers), True
     with closing(work):

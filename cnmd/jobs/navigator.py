@@ -17,6 +17,7 @@ from cnmd.orienting import intruders
 from cnmd.orienting.tracking import locate
 from cnmd.planning import caution, zones
 from cnmd.planning.snags import Snags
+from cnmd.predictive import audibility
 from cnmd.robot import surprise
 from cnmd.robot.guard import Guard
 from cnmd.robot.profile import Profile
@@ -191,7 +192,8 @@ class Navigator:
             self.belief.place(self.mapper.add(step, sensation, certain), SURVEYED)
             if len(samples := self.map.samples) >= HINDSIGHT_SCANS:
                 earlier = samples.poses[-HINDSIGHT_SCANS], samples.sensations[-HINDSIGHT_SCANS]
-                self.map.audibility.note(*earlier, self.map.field.solid())
+                solid = self.map.field.solid_near(earlier[0], audibility.NEAR_M)
+                self.map.audibility.note(*earlier, solid, self.sonar)
         elif self.mapped:
             if not self.map.fitted:  # `learn` was cut short
                 self.map.fit()

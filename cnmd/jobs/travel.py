@@ -112,7 +112,12 @@ class Journey:
         self._doubted, believed, odometry = True, nav.pose, nav.odometry
         nav.belief.forget()
         yield Move()
-        yield from self.settle()
+        try:
+            yield from self.settle()
+        except Fault as fault:
+            if fault.kind not in ("ambiguous", "lost", "cramped"):
+                raise
+            return False  # what blocks the way is the more useful news
         expected = compose(believed, between(odometry, nav.odometry))
         return math.dist(expected[:2], nav.pose[:2]) > ELSEWHERE_M
 

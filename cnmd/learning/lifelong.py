@@ -51,7 +51,7 @@ class Lifelong:
             self._on_probation = min(self._on_probation + 1, PROBATION_SCANS)
 
     def consolidate(self) -> None:
-        """Take in the scans of an errand that has ended well, and fit D again if enough is new."""
+        """Take in the scans of an errand that has ended, and fit D again if enough is new."""
         if not self._waiting:
             return
         chart, pairs = self._map, list(self._waiting)

@@ -35,6 +35,8 @@ class Standing:
         change = novelty * ((share > GOOD) - DISPROOF * (share < BAD))
         self._proof = min(max(self._proof + change, 0.0), MOST_PROOF)
         self._peak = max(self._peak, self._proof)
+        if self.spent:
+            self._origin, self._spanned = None, False
         self._flawless = self._flawless + novelty * (share > FLAWLESS) if share > GOOD else 0.0
         self._spanned |= self._flawless >= FLAWLESS_SCANS
         if self._proof == MOST_PROOF:

@@ -39,7 +39,7 @@ class Hazards:
         """`feet` are the nearest points of the walls that the sonar hears now."""
         self._radius = radius
         within = radius + LONGEST_MOVE_M + 0.25
-        solid = _near(pose, np.concatenate([chart.field.solid(), snags]), within)
+        solid = _near(pose, np.concatenate([chart.field.solid_near(pose, within), snags]), within)
         self._solid = solid[np.abs(solid) > radius - 2 * SOLID_SLACK_M]
         self._silent = _unheard(self._solid, feet)
         self._wary_of_corners = corners_may_be_silent(chart)
@@ -66,7 +66,7 @@ class Hazards:
             aside.min(axis=1, where=abreast & (aside >= 0), initial=np.inf)
             for aside in (local.imag, -local.imag)
         )
-        return np.asarray(np.isclose(left, right, rtol=0, atol=OFF_CENTRE_M))
+        return np.asarray(np.isclose(left, right, rtol=0, atol=OFF_CENTRE_M) & np.isfinite(left))
 
     def _wary(self, points: Array, courses: Vector, berths: Berths) -> Vector:
         runs = [free_run(points, courses, self._radius + gap).clip(0, most) for gap, most in berths]

@@ -11,6 +11,7 @@ from cnmd.space import Array, Vector, wrap
 
 EXPECTED_OFFSET_M = 0.05  # how far off the map usually leaves the robot
 CHECK_SCANS = 3
+MOST_LOST = 2  # echoes of one scan
 PERSON_M = 0.22  # in radius
 NEIGHBOUR_RAD = 0.6  # beams farther apart share no surface
 
@@ -64,8 +65,7 @@ def compare(goal: Vector, scans: Vector, sonar: Sonar) -> Comparison:
     differs[said] = np.abs(best) > 1
     usual = np.sort(scans, axis=0)[len(scans) // 2]
     unlike = np.abs(misses(goal, usual, sonar)) > 1
-    # Amid echoes that agree, a lone silence is an echo that the goal's own scan lost.
-    lost = np.isinf(goal) & (np.isfinite(goal) & ~unlike)[_beside(sonar)].all(axis=0)
+    lost = _lost_echoes(goal, np.isfinite(goal + usual) & ~unlike, np.isfinite(usual), sonar)
     differs &= partial | ~lost
     flicker = EDGES + float(np.mean(np.abs(misses(usual, scans, sonar)) > 1))
     return Comparison(
@@ -86,6 +86,14 @@ def _bystander(goal: Vector, cut_short: Array, sonar: Sonar) -> int:
     width = sonar.cone + 2 * np.arctan2(PERSON_M, ranges + PERSON_M)
     same = (onward < width) & (np.abs(ranges - ranges.T) < PERSON_M)
     return int(same.sum(axis=1).max(initial=1)) - 1
+
+
+def _lost_echoes(goal: Vector, agreed: Array, heard: Array, sonar: Sonar) -> Array:
+    """Amid echoes that agree, a lone silence is an echo that the goal's own scan lost."""
+    beside = _beside(sonar)
+    near = np.abs(wrap(sonar.bearings[beside] - sonar.bearings)) < NEIGHBOUR_RAD
+    lost = np.isinf(goal) & heard & (near & agreed[beside]).all(axis=0)
+    return np.asarray(lost & (lost.sum() <= MOST_LOST))
 
 
 def _beside(sonar: Sonar) -> Array:

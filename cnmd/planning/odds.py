@@ -37,7 +37,7 @@ class Odds:
         self._tried = np.zeros(len(fits), bool)
 
     def next(self, pose: Vector, least: float) -> int | None:
-        """The untried place that gives most chance for the drive to it.
+        """The planner's first place, and then whichever gives most chance for the drive to it.
 
         Once some place has passed, one with less than the chance `least` is not worth trying.
         """
@@ -46,7 +46,7 @@ class Odds:
         if not worth.any():
             return None
         trips = VISIT_M + np.hypot(*(self._poses - pose)[:, :2].T)
-        index = int(np.where(worth, chances / trips, -1).argmax())
+        index = int(np.where(worth, chances / trips, -1).argmax()) if self._tried[0] else 0
         self._tried[index] = True
         return index
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cnmd.sonar import Sonar
 from cnmd.space import Arrays, Vector
 
 NEAR_M, MISSED_M = 0.9, 0.1
@@ -21,9 +22,11 @@ class Audibility:
         """True until many scans have shown that the nearest solid is heard."""
         return self._silent + 1 > SILENT_SHARE * self._near
 
-    def note(self, pose: Vector, sensation: Vector, solid: Vector) -> None:
+    def note(self, pose: Vector, sensation: Vector, solid: Vector, sonar: Sonar) -> None:
         gaps = np.hypot(*(solid - pose[:2]).T)
         gaps = np.sort(gaps[gaps < NEAR_M])
         if len(gaps) >= WITNESSES:
             self._near += 1
-            self._silent += int(np.fmin.reduce(sensation) > gaps[WITNESSES - 1] + MISSED_M)
+            x, y, bearings = sonar.mounts.T
+            nearest = np.fmin.reduce(sensation + x * np.cos(bearings) + y * np.sin(bearings))
+            self._silent += int(nearest > gaps[WITNESSES - 1] + MISSED_M)

@@ -9,7 +9,7 @@ import pytest
 from benchmarks import judge, routes
 from benchmarks.bench import HERO, Bench
 from cnmd.faults import BadInput
-from cnmd.jobs import edits, goto, manual, orient
+from cnmd.jobs import arrive, edits, goto, manual, orient
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.snapshot import snapshot
 from cnmd.jobs.travel import OBSTACLES
@@ -313,3 +313,21 @@ def test_the_heros_own_body_runs_errands_on_an_imported_plan():
     assert math.dist((pose["x"], pose["y"]), END[:2]) < 0.1
     assert gap(bench, END) < 0.1
     assert bench.world.collisions == 0
+
+
+def test_a_robot_carried_off_while_it_looks_aside_has_not_arrived(bench, monkeypatch):
+    route, swing = sensed_at(bench, END), arrive._swing
+    route.sensations[0, [1, 5, 9, 13, 17, 19, 22]] = 3.0
+    swung = []
+
+    def carried_meanwhile(*arguments):
+        steps = swing(*arguments)
+        for _ in range(3):
+            yield next(steps)
+        swung.append(bench.world.carry(START))
+        return (yield from steps)
+
+    monkeypatch.setattr(arrive, "_swing", carried_meanwhile)
+    result = bench.goto(route)
+    assert swung
+    assert "error" in result or gap(bench, END) < 0.25

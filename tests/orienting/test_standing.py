@@ -36,3 +36,7 @@ def test_each_mistake_lengthens_the_probation_and_a_kidnap_is_none():
     first = standing.probation(carried=True)
     standing.succeed(carried=True)
     assert standing.probation(carried=True) > first > 0
+
+
+def test_a_pose_that_was_disproved_has_to_be_proven_anew():
+    assert not after(*[1.0] * 30, *[0.2] * 30, 0.7).proven

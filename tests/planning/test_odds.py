@@ -29,7 +29,7 @@ def test_a_place_with_no_near_rival_is_the_goal_though_some_bearings_differ():
 
 def test_a_twin_that_senses_the_same_will_do():
     odds = odds_of(1.0, 1.0)
-    odds.observe(0, seen(1))
+    odds.observe(0, seen(0))
     assert odds.risk(0) < SLIGHT_RISK
 
 
@@ -48,8 +48,9 @@ def test_two_places_that_differ_equally_stay_in_doubt():
     assert min(odds.risk(0), odds.risk(1)) > MOST_RISK
 
 
-def test_of_equal_places_the_nearer_is_tried_first():
-    assert odds_of(1.0, 1.0).next(np.array([5.0, 0, 0]), 0.01) == 1
+def test_after_the_planners_choice_the_nearer_of_equal_places_is_tried():
+    odds, east = odds_of(0.9, 1.0, 1.0), np.array([7.0, 0, 0])
+    assert [odds.next(east, 0.01) for _ in range(4)] == [0, 2, 1, None]
 
 
 @given(st.lists(st.floats(0.3, 1.4), min_size=1, max_size=8), st.integers(0, 23))
