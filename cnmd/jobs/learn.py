@@ -118,6 +118,7 @@ def _explore(nav: Navigator, frontiers: Frontiers) -> Steps[None]:
     journey.slack = DOOR_SLACK_M
     yield from _cover(nav, journey, frontiers, loops)
     for _ in range(MOST_ROUNDS):
+        yield from journey.retreat()
         # With the poses settled the walls are sharper, and blocks may have been people.
         _refine(nav)
         journey.unblock()

@@ -16,6 +16,7 @@ from cnmd.space import Move, Vector
 
 WHEEL_TURN, WHEEL_EVIDENCE = math.radians(60), 0.03
 WHEEL_GAINS = np.array([1, 0.87, 0.74, 0.5, 0, -1])  # sound, worn on carpet, and worse
+GHOST_SCANS = 4  # waited for a false echo to go, which would forbid the turn
 SWERVES = np.radians(np.r_[-174:-17:6, 18:181:6])
 SWERVE_UNEXPLAINED, SWERVE_LEAD = 0.6, 0.2  # shares of echoes; 1 sound drive in 700 meets both
 
@@ -52,11 +53,16 @@ def _swerved(nav: Navigator, before: Vector) -> bool:
 
 def _check_wheels(nav: Navigator) -> Steps[None]:
     """Turn a little, and back. On one wheel a robot turns half as far, and on none not at all."""
+    startled, trials = nav.startled, []
     yield from warm_guard(nav)
-    trials = []
+    for _ in range(GHOST_SCANS):
+        if nav.guard.tight:
+            yield Move()
     for turn in (WHEEL_TURN, -WHEEL_TURN):
         trials.append((yield from tried(nav, Move(turn))))
     turned = [trial for trial in trials if trial.move.turn]
+    if not turned and not startled:
+        return  # a swerve alone is weak evidence, and in so tight a spot all moves are short
     if not turned:
         raise Fault("cramped", "The robot is not where it drove, and too near something to turn.")
     costs = np.mean([gains.mismatch(t, WHEEL_GAINS, nav.sonar) for t in turned], axis=0)
