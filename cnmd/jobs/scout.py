@@ -10,9 +10,10 @@ from cnmd.jobs.travel import GHOST_SCANS, Headway, Journey
 from cnmd.planning import caution, steering, ways
 from cnmd.space import Array, Vector
 
-DETOUR_M = 1.0
-WEDGING_SCANS, WEDGING_M = 10, 0.15
-ROOMY_M, RETREAT_SCANS = 0.15, 80
+DETOUR_M = 1.0  # a way that grows by this much is chosen again
+WEDGING_SCANS, WEDGING_M = 10, 0.15  # even a narrow door is passed faster
+ROOMY_M = 0.15  # to spare, for the robot to be out of an alley
+RETREAT_SCANS = 80
 
 
 class Scout(Journey):

@@ -11,16 +11,19 @@ from cnmd.space import LONGEST_MOVE_M, Array, Vector
 SOLID_SLACK_M = 0.02  # the map draws solids a little large
 HEARD_M = 0.06  # a solid no farther than this in front of a wall's tangent is part of that wall
 BESIDE_M = 0.22  # and one this near its foot is that very thing, drawn a little off
+
+Berths = tuple[tuple[float, float], ...]  # a gap to keep, and the longest move that may keep it
 # A sharp, smooth corner is silent from its diagonal, and may stand out beyond what the map has
 # of it. Near one the robot gives a wide berth, or else creeps, so as to hear its faces in time.
-Berths = tuple[tuple[float, float], ...]  # a gap to keep, and the longest move that may keep it
 BERTHS: Berths = ((0.15, np.inf), (0.045, 0.15))
-# Where no square pulse has been, such a corner may stand 0.15 m out. Driving along the walls
-# brings its faces into earshot, and driving at a slant does not.
+# Such a corner may also stand 0.15 m out from floor that no square pulse has crossed. What lies
+# just beyond a door can never be proven, so the robot must be able to creep into it.
 VENTURES: Berths = ((0.2, np.inf), (0.12, 0.2), (-0.25, 0.08))
+# On new ground the narrow berths are kept for the middle of a gap, and these hold elsewhere.
 NEW_BERTHS: Berths = ((0.17, np.inf), (0.11, 0.15))
 NEW_VENTURES: Berths = ((0.22, np.inf), (0.17, 0.2))
-ABREAST_M, OFF_CENTRE_M = 0.15, 0.16
+ABREAST_M, OFF_CENTRE_M = 0.15, 0.16  # how far ahead a gap's sides count, and may differ
+
 PLAUSIBLE = 9.0  # nats behind the best; such hypotheses must all be kept out of zones
 STRAY = 0.1  # metres a metre
 

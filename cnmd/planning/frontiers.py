@@ -30,7 +30,7 @@ TURN_M = 0.25  # a radian
 
 WEDGE_M2, MOST_TRIES = 0.6, 3  # a patch that may be the way into a room gets several tries
 MISSED_M, GIVEN_UP_M = 0.4, 1.3  # a miss this near counts against a patch, and this much of it
-NEARBY_M = 4.0
+NEARBY_M = 4.0  # a farther patch gets one try fewer
 
 
 class Frontiers:
