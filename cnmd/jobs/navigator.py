@@ -26,8 +26,7 @@ from cnmd.space import Arrays, Move, Vector, compose
 
 STILL = Motion(np.zeros(3))
 SURVEYED = np.diag([0.03, 0.03, 0.02]) ** 2  # the doubt in a pose that the survey gives
-# Even on new ground a scan fits the growing map better than the first, and in a crowd the second.
-DOUBTFUL_SCORE, STARTLING_SCORE = -4.0, -11.0
+STARTLING_SCORE = -11.0  # even on new ground, a scan fits the growing map better than this
 HINDSIGHT_SCANS = 4  # by then a corner that was passed has been heard from its side
 ESCAPE_M = 0.12  # too near something, the robot may go this far whatever the map says
 LIKELY_FIT = 0.6  # the best hypothesis is worth steering clear of solids by, though not sure
@@ -165,12 +164,12 @@ class Navigator:
         if surprise.held(before, step, sensation, self.sonar):
             self._snags.note(self.pose if self.oriented else None, step)
             return True
-        score = self._continuity(before, step, sensation) if step.any() else math.inf
-        if score < (DOUBTFUL_SCORE if self.mapper else STARTLING_SCORE):
+        if step.any() and self._startling(before, step, sensation):
             self.startled = True
-            joined = surprise.walls_go_on(self.guard.feet, step, sensation, self.sonar)
-            if self.mapper and joined and (score > STARTLING_SCORE or score == -math.inf):
-                return False  # round a corner nearly all else is new, so only the wheels are tried
+            if self.mapper and surprise.walls_go_on(self.guard.feet, step, sensation, self.sonar):
+                # Round a corner nearly all else is new, so only the wheels are tried. A needless
+                # pause is worse than it seems: orienting on half a map may fold it.
+                return False
             self.guard.forget()
             if mapper := self.mapper:  # nothing is written while in doubt
                 self.mapper = None
@@ -222,17 +221,16 @@ class Navigator:
         for pupil in self.parts.pupils:
             pupil.teach()
 
-    def _continuity(self, before: Vector, step: Vector, sensation: Vector) -> float:
-        """The map's score for a scan that the last does not explain; infinite if it has no say."""
+    def _startling(self, before: Vector, step: Vector, sensation: Vector) -> bool:
         if surprise.unmoved(before, step, sensation, self.sonar):
-            return -math.inf
+            return True
         if not surprise.elsewhere(before, step, sensation, self.sonar):
-            return math.inf
+            return False
         if not self.oriented or self.parts.codes:
-            return -math.inf
+            return True
         # A crowd changes a scan as much, but leaves most of what the map expects.
         guess = self.map.topology.predict(self.pose, SURVEYED, step)
-        return locate(self.map.field, *guess, sensation).score
+        return locate(self.map.field, *guess, sensation).score < STARTLING_SCORE
 
     def reach(self, turns: Vector, backwards: bool = False, solids: bool = True) -> Vector:
         """As the guard's, but also short of keep-out zones and of solids that sonar may miss."""
