@@ -68,8 +68,7 @@ class Scout(Journey):
         if len(track) <= WEDGING_SCANS or not self.boxed_in():
             return False
         slow = math.dist(track[-1], track[-WEDGING_SCANS]) < WEDGING_M
-        gaps = np.hypot(*(self._nav.path - track[-1]).T)
-        ahead = self._nav.path[np.argmax(gaps > min(2 * WEDGING_M, gaps.max() - 1e-6))]
+        ahead = ways.ahead(self._nav.path, track[-1], 2 * WEDGING_M)
         return slow and bool(np.hypot(*(track - ahead).T).min() > WEDGING_M)
 
     def _intruded(self) -> bool:

@@ -211,8 +211,7 @@ class Journey:
     def _back_out(self) -> Move | None:
         """In an alley that the robot came in by, any headway along the way is worth making."""
         nav = self._nav
-        gaps = np.hypot(*(nav.path - nav.pose[:2]).T)
-        aim = nav.path[np.argmax(gaps > min(0.4, gaps.max() - 1e-6))]
+        aim = ways.ahead(nav.path, nav.pose, 0.4)
         if self._intruded() or not self.boxed_in() or nav.map.samples.distances(aim).min() > 0.2:
             return None
         x, y, _ = between(nav.pose, np.r_[aim, 0])

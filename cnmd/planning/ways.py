@@ -55,8 +55,7 @@ def known_prices(
 
 def add_unproven(price: Array, floor: Floor, radius: float, centre: Vector) -> None:
     """Make it dear to pass near floor that may hide a silent corner."""
-    rows, columns = floor.cells(centre[:2] + np.array([[-UNPROVEN_M], [UNPROVEN_M]]))
-    window = np.s_[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1]
+    window = floor.window(centre, UNPROVEN_M)
     clearance = np.full_like(floor.clearance, FARTHEST_M)
     floor.stamp(clearance, floor.unproven(centre, UNPROVEN_M))
     price[window] += np.interp(clearance[window] - radius, UNPROVEN_GAPS_M, UNPROVEN_PRICES)
@@ -126,6 +125,12 @@ class Flood:
         row, column = self._floor.cells(start)
         cells = _descend(self.costs, self.price, int(row), int(column), _NEIGHBOURS)
         return np.vstack([start[:2], self._floor.points(*cells[1:-1].T), self.source[:2]])
+
+
+def ahead(path: Vector, start: Vector, metres: float) -> Vector:
+    """The first point of `path` that is more than `metres` from `start`, or else the farthest."""
+    gaps = np.hypot(*(path - start[:2]).T)
+    return np.asarray(path[np.argmax(gaps > min(metres, gaps.max() - 1e-6))])
 
 
 def length(path: Vector) -> float:

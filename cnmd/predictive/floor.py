@@ -47,6 +47,11 @@ class Floor:
     def points(self, rows: Array, columns: Array) -> Vector:
         return np.asarray(self.corner + (np.stack([columns, rows], axis=-1) + 0.5) * CELL_M)
 
+    def window(self, centre: Vector, reach: float) -> tuple[slice, slice]:
+        """The rows and columns of the square within `reach` of `centre`."""
+        rows, columns = self.cells(centre[:2] + np.array([[-reach], [reach]]))
+        return slice(rows[0], rows[1] + 1), slice(columns[0], columns[1] + 1)
+
     def marked(self, mark: int) -> Array:
         return np.asarray(self.marks & mark > 0)
 
@@ -56,12 +61,11 @@ class Floor:
 
     def unproven(self, centre: Vector, reach: float) -> Vector:
         """The points within `reach` where a smooth corner could stand, and never have echoed."""
-        rows, columns = self.cells(centre[:2] + np.array([[-reach], [reach]]))
-        window = np.s_[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1]
+        rows, columns = window = self.window(centre, reach)
         hidden = (self.marks[window] & (SQUARE + TRODDEN) == 0) & (self.clearance[window] > KNOWN_M)
         blocks = hidden[:-1, :-1] & hidden[1:, :-1] & hidden[:-1, 1:] & hidden[1:, 1:]
         row, column = np.nonzero(blocks)  # nothing that matters hides in less
-        return self.points(row + rows[0], column + columns[0]) + CELL_M / 2
+        return self.points(row + rows.start, column + columns.start) + CELL_M / 2
 
     def stamp(self, clearance: Array, points: Vector) -> None:
         """Lower `clearance` to the distance from each of `points`."""
