@@ -59,6 +59,8 @@ class World:
         """The reading of each sonar that is stuck."""
         self.stalled: str | None = None
         """The wheel that does not turn: "left", "right" or "both"."""
+        self.battery = 1.0
+        """The share of the charge that is left."""
         self.low_things: list[tuple[float, float, float]] = []
         """The x, y and radius of things that only the body and a low sonar can meet."""
         self._unblocked = plan
@@ -74,12 +76,7 @@ class World:
     def scan(self) -> Scan:
         self.time += self.profile.body.scan_time
         self.scans += 1
-        sonar = self.profile.ring
-        # Noise can bring an echo from just out of range into it.
-        echoes = self._echoes(self.pose, 1.05 * sonar.max_range, self._standing())
-        ranges = self.physics.measured(self._crowded(echoes), sonar, self._rng)
-        for index, reading in self.stuck.items():
-            ranges[index] = reading
+        ranges = self.ping(np.arange(len(self.profile.ring)))
         commands = self.profile.commands
         low_range = self.low_range() if commands.low_sonar else math.inf
         return Scan(ranges, self.bumped and commands.bumper is not None, low_range)
@@ -111,6 +108,29 @@ class World:
         drift = self.physics.drift + self.physics.drift_noise * self._rng.standard_normal()
         slide = abs(metres) * np.sum([(0.0, 0.0), *(patch.slide for patch in patches)], axis=0)
         return self._roll(metres * scale, metres * drift, slide)
+
+    def ping(self, beams: ArrayLike) -> Vector:
+        """What those sonars read now. The caller keeps the time."""
+        sonar = self.profile.ring
+        # Noise can bring an echo from just out of range into it.
+        echoes = self._echoes(self.pose, 1.05 * sonar.max_range, self._standing())
+        ranges = self.physics.measured(self._crowded(echoes), sonar, self._rng)
+        for index, reading in self.stuck.items():
+            ranges[index] = reading
+        return ranges[np.asarray(beams, int)]
+
+    def roll(self, wheels: ArrayLike, track: float, goes_on: bool = False) -> Vector:
+        """Turn the left and right wheel by so many metres, and return how far each got.
+
+        With `goes_on` this is a further slice of the last move. The caller keeps the time.
+        """
+        left, right = asked = np.asarray(wheels, float)
+        metres, radians = (left + right) / 2, (right - left) / track
+        touching, physics, grip = goes_on and self.bumped, self.physics, self._grip()
+        turn = radians * physics.turn_scale * grip + metres * physics.drift
+        got = self._roll(metres * physics.drive_scale * grip, turn)
+        self.collisions -= touching and self.bumped
+        return np.asarray(got * asked)
 
     def low_range(self) -> float:
         """What a sonar at the front of the base reads."""
