@@ -9,7 +9,6 @@ begins with a restart at a random place. The robot is round, of radius 0.29 m.
 import argparse
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from benchmarks import judge
 from benchmarks.bench import Bench
 from benchmarks.targets import Target, print_targets
 from cnmd.files.rosmap import read_plan
-from cnmd.mock import World, office
+from cnmd.mock import office
 
 
 class Learned(NamedTuple):
@@ -28,13 +27,6 @@ class Learned(NamedTuple):
     rmse: float
     cpu: float
     scans: int
-
-
-def sharpen(bench):
-    """The same floor and physics, but with corners that do not echo."""
-    world = bench.world
-    physics = replace(world.physics, sharp_corners=True)
-    bench.world = World(world.plan, world.profile, int(bench.rng.integers(2**31)), physics)
 
 
 def learn(bench):
@@ -77,12 +69,10 @@ def errand(bench, stored, shortest):
     return word, truth, bench.world.travelled - oriented[1], needed
 
 
-def measure(name, plans, errands, seed, sharp):
+def measure(name, plans, errands, seed):
     runs, ended, collisions, touched = [], [], 0, 0
     for index, plan in enumerate(plans):
         bench = Bench(plan, seed + index)
-        if sharp:
-            sharpen(bench)
         runs.append(learn(bench))
         touched += bench.world.collisions > 0
         stored, shortest = bench.nav.arrays(), judge.Shortest(bench.world, 0.29)
@@ -117,15 +107,12 @@ def main():
     parser.add_argument("--door", type=float, nargs="+", default=[0.9, 1.0], help="width, or range")
     parser.add_argument("--plans", type=Path, nargs="*", default=[], help="ROS map_server files")
     parser.add_argument("--seed", type=int, default=1000, help="of the first floor")
-    parser.add_argument("--sharp", action="store_true", help="smooth corners do not echo")
     given = parser.parse_args()
     door = given.door[0], given.door[-1]
     offices = [office(given.seed + index, door=door) for index in range(given.offices)]
     floors = [(f"{len(offices)} offices", offices)] * bool(offices)
     floors += [(path.parent.name, [read_plan(path)]) for path in given.plans]
-    print_targets(
-        t for floor in floors for t in measure(*floor, given.errands, given.seed, given.sharp)
-    )
+    print_targets(t for floor in floors for t in measure(*floor, given.errands, given.seed))
 
 
 if __name__ == "__main__":

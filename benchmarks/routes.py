@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import shapely
 from scipy import ndimage
 
 from benchmarks import judge
@@ -21,7 +22,7 @@ from benchmarks.targets import Target, print_targets
 from cnmd.files.rosmap import read_plan
 from cnmd.jobs import edits, goto, orient
 from cnmd.mock import office
-from cnmd.plan import OCCUPIED
+from cnmd.mock.building import Circle, Piece
 from cnmd.space import between
 
 ROUTE_M, WEAR = 30.0, 0.15
@@ -129,13 +130,14 @@ def crossing(bench):
                 return goal, route, track, track[ends > 1.5], world.time - begun
 
 
-def filled(plan, centres, radius):
-    """The plan with a solid disc at each centre."""
-    offsets = np.mgrid[-radius:radius:0.01, -radius:radius:0.01].reshape(2, -1).T
-    offsets = offsets[np.hypot(*offsets.T) < radius]
-    cells = plan.cells.copy()
-    cells[plan.cells_of((centres[:, None] + offsets).reshape(-1, 2))] = OCCUPIED
-    return replace(plan, cells=cells)
+def filled(plan, points, radius):
+    """The plan with a solid within `radius` of one point, or of the line between several."""
+    if len(points) == 1:
+        disc = Circle(*points[0], radius)
+        piece = Piece(disc.outline, "rough", (disc,))
+    else:
+        piece = Piece(shapely.LineString(points[[0, -1]]).buffer(radius, cap_style="square"))
+    return plan.holding([*plan.furniture, piece])
 
 
 def partition(world, point):
@@ -161,9 +163,9 @@ def hindered(bench, stored):
         return kind, outcome(bench, goal, bench.goto(route)), len(bench.track)
 
     spot = bench.rng.choice(middle)[:2]
-    world.ground.lay(filled(plan, spot[None], PERSON_M))
+    world.lay(filled(plan, spot[None], PERSON_M))
     stays = passage(world, start, goal) == "open"
-    world.ground.lay(plan)
+    world.lay(plan)
     world.stand(spot, math.inf if stays else took / 2 + PERSON_S, PERSON_M)
     yield attempt("person")
     world.dismiss()
@@ -176,9 +178,9 @@ def hindered(bench, stored):
             len(wall) * 0.02 < WIDEST_M
             and min(off_line(end[None], wall)[0] for end in (start, goal)) > 1.0
         ):
-            world.ground.lay(filled(plan, wall, 0.04))
+            world.lay(filled(plan, wall, 0.04))
             yield attempt(passage(world, start, goal))
-            world.ground.lay(plan)
+            world.lay(plan)
 
 
 def blocked(benches, errands):

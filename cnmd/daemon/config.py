@@ -13,7 +13,7 @@ from cnmd.methods import Methods, resolve
 from cnmd.robot.profile import shipped_profiles
 
 MOCK = "mock"
-GENERATED_FLOORS = ("office", "flat", "room", "hall", "symmetric")
+GENERATED_FLOORS = ("office", "home", "flat", "room", "hall", "symmetric")
 SYSTEM_CONFIG = Path("/etc/cnmd/config.yaml")
 
 

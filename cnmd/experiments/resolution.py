@@ -48,7 +48,7 @@ def experiment(seed: int) -> Report:
         scans.append(world.scan().ranges)
     sensations, guesses = np.array(scans), poses + rng.normal(size=poses.shape) * DOUBT
 
-    cone, corners = world.physics.cone, world.points(np.ones(plan.cells.shape, bool))[[0, -1]]
+    cone, corners = sonar.cone, world.points(np.ones(plan.cells.shape, bool))[[0, -1]]
     fields = {"where echoes are": EchoField(sonar, cone=cone)}
     for spacing in SPACINGS_M:
         # A lattice knows nothing of the walls, so it must not line up with them by luck.

@@ -2,6 +2,7 @@
 
 from cnmd.mock.device import Device
 from cnmd.mock.floors import flat, hall, office, room, symmetric_room
+from cnmd.mock.home import home
 from cnmd.mock.world import World
 
-__all__ = ["Device", "World", "flat", "hall", "office", "room", "symmetric_room"]
+__all__ = ["Device", "World", "flat", "hall", "home", "office", "room", "symmetric_room"]

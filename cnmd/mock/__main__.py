@@ -5,20 +5,24 @@ import math
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cnmd.faults import BadInput, Fault
+from cnmd.mock.building import Building
 from cnmd.mock.device import Device
 from cnmd.mock.floors import FLOORS, load_floor
+from cnmd.mock.physics import RangerName
 from cnmd.mock.world import World
 from cnmd.robot.profile import load_profile
 
 ORDERS = (
     "truth | carry [X Y DEG] | noise RATE | delay SECONDS | silence | resume | reboot | unplug | "
-    "plug | stick BEAM METRES | stall left|right|both | mend"
+    "plug | stick BEAM METRES | deafen [BEAM ...] | stall left|right|both | drain [LEFT] | mend | "
+    "furniture [SHARE] | shut DOOR | open DOOR | air CELSIUS"
 )
 
 
@@ -47,8 +51,23 @@ def obey(device: Device, order: str) -> None:
             world.stuck = {**world.stuck, int(beam): _number(metres)}
         case ["stall", "left" | "right" | "both" as wheel]:
             world.stalled = wheel
+        case ["deafen", *beams] if all(0 <= int(beam) < len(world.profile.ring) for beam in beams):
+            with device.paused():
+                world.deafen([int(beam) for beam in beams] or None)
+        case ["drain", *left] if len(left) < 2 and all(0 <= _number(each) <= 1 for each in left):
+            world.battery = float(left[0]) if left else 0.0
+        case ["air", celsius] if -20 <= _number(celsius) <= 60:
+            world.physics = replace(world.physics, air_c=float(celsius))
         case ["mend"]:
-            world.stuck, world.stalled = {}, None
+            world.stuck, world.low_deaf, world.stalled, world.battery = {}, False, None, 1.0
+        case ["furniture", *share] if len(share) < 2 and all(0 <= _number(s) <= 1 for s in share):
+            with device.paused():
+                world.move_furniture(float(share[0]) if share else 0.2)
+        case ["shut" | "open" as word, door]:
+            if not 0 <= int(door) < (count := len(world.building.doors)):
+                raise ValueError(f"this floor has {count} doors, counted from 0")
+            with device.paused():
+                getattr(world, word)(int(door))
         case _:
             raise ValueError(f"use one of: {ORDERS}")
 
@@ -68,6 +87,9 @@ def serve(
     area: Annotated[
         float | None, typer.Option(min=9, max=5000, help="Of a generated floor, in square metres.")
     ] = None,
+    ranger: Annotated[
+        RangerName | None, typer.Option(help="The kind of sonar; by default, by its min_range.")
+    ] = None,
     time_scale: Annotated[
         float, typer.Option(min=0, help="Robot seconds a second; 0 is as fast as possible.")
     ] = 1.0,
@@ -85,7 +107,7 @@ def serve(
     try:
         if math.isnan(time_scale + (area or 0)):
             raise BadInput("--time-scale and --area must be numbers.")
-        world = World(load_floor(floor, seed, area), load_profile(profile), seed)
+        world = World(load_floor(floor, seed, area), load_profile(profile), seed, None, ranger)
         with Device(world, time_scale=time_scale, link=link, seed=seed) as device:
             _take_orders(device)
     except (Fault, OSError) as error:
@@ -94,13 +116,17 @@ def serve(
 
 
 def _take_orders(device: Device) -> None:
-    print(json.dumps({"port": device.port, **device.truth()}), flush=True)
+    plan = device.world.plan
+    doors = (
+        [door.centre.round(3).tolist() for door in plan.doors] if isinstance(plan, Building) else []
+    )
+    print(json.dumps({"port": device.port, **device.truth(), "doors": doors}), flush=True)
     with suppress(OSError):
         for order in sys.stdin:
             try:
                 obey(device, order)
                 answer = {"port": device.port, **device.truth()}
-            except ValueError as error:
+            except (ValueError, BadInput) as error:
                 answer = {"error": {"kind": "bad_input", "message": str(error)}}
             print(json.dumps(answer), flush=True)
     signal.pause()

@@ -1,137 +1,148 @@
-"""A generated floor, which knows its rooms, doors and furniture and so can be rearranged."""
+"""A generated floor: exact shapes, and the rooms, doors and furniture that they make."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
-from scipy import ndimage
+from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
+from cnmd.mock.physics import Material
 from cnmd.plan import FREE, OCCUPIED, FloorPlan
-from cnmd.space import Vector
+from cnmd.space import Array, Vector
 
 CELL_M = 0.025
 WALL_M = 0.15
-AISLE_M = 0.95
-"""Furniture leaves a way this wide between all doors and the open floor of a room."""
-APRON_M = 0.9
-"""Furniture keeps this far from a doorway."""
-FLOOR_PER_PIECE_M2 = 3.5
+LEAF_M = 0.04
 
 
-class Box(NamedTuple):
-    left: float
-    bottom: float
-    right: float
-    top: float
+class Circle(NamedTuple):
+    x: float
+    y: float
+    radius: float
+
+    @property
+    def outline(self) -> Polygon:
+        # Chords of under 4 degrees lie within 2 mm of any curve in a house.
+        return polygon(complex(self.x, self.y) + self.radius * 1j ** (np.arange(96) / 24))
+
+
+class Piece(NamedTuple):
+    outline: Polygon
+    """Seen from above."""
+    material: Material = "hard"
+    discs: tuple[Circle, ...] = ()
+    """If any, all that stands at the robot's height: its legs, or itself if it is round."""
+
+
+class Door(NamedTuple):
+    hinge: complex
+    latch: complex
+    """The two jambs, on the face of the wall towards which a leaf swings."""
+    depth: complex
+    """From there through the wall."""
+    angle: float | None = None
+    """By which its leaf stands open; None if it has none."""
 
     @property
     def centre(self) -> Vector:
-        return np.array([(self.left + self.right) / 2, (self.bottom + self.top) / 2])
+        middle = (self.hinge + self.latch + self.depth) / 2
+        return np.array([middle.real, middle.imag])
 
     @property
-    def size(self) -> tuple[float, float]:
-        return self.right - self.left, self.top - self.bottom
+    def width(self) -> float:
+        return abs(self.latch - self.hinge)
 
     @property
-    def cells(self) -> tuple[slice, slice]:
-        left, bottom, right, top = (max(0, round(edge / CELL_M)) for edge in self)
-        return slice(bottom, top), slice(left, right)
+    def opening(self) -> Polygon:
+        """A little deeper than the wall, so that it joins the floor on both sides."""
+        across = self.latch - self.hinge
+        return parallelogram(self.hinge - 0.01 * self.depth, across, 1.02 * self.depth)
 
-    def grown(self, by: float) -> "Box":
-        return Box(self.left - by, self.bottom - by, self.right + by, self.top + by)
+    @property
+    def leaf(self) -> Piece:
+        across = self.latch - self.hinge
+        swing = -math.copysign(self.angle or 0.0, (self.depth / across).imag)
+        turned = np.exp(1j * swing)
+        return Piece(
+            parallelogram(
+                self.hinge, across * turned, -self.depth / abs(self.depth) * turned * LEAF_M
+            )
+        )
 
-    def overlaps(self, other: "Box") -> bool:
-        across = self.left < other.right and other.left < self.right
-        return across and self.bottom < other.top and other.bottom < self.top
+
+def parallelogram(corner: complex, side: complex, other: complex) -> Polygon:
+    return polygon(corner + np.array([0, side, side + other, other]))
+
+
+def polygon(corners: Array) -> Polygon:
+    return Polygon(np.column_stack([corners.real, corners.imag]))
 
 
 @dataclass(frozen=True, eq=False)
 class Building(FloorPlan):
-    rooms: tuple[Box, ...]
-    doors: tuple[Box, ...]
-    furniture: tuple[Box, ...]
+    """Its `cells` are a picture of the shapes, which alone are heard and hit."""
+
+    air: BaseGeometry
+    """All the floor, when bare."""
+    bare_cells: NDArray[np.int8]
+    curves: tuple[Circle, ...]
+    """The circles that its curved walls follow."""
+    rooms: tuple[Polygon, ...]
+    doors: tuple[Door, ...]
+    furniture: tuple[Piece, ...] = ()
 
     @property
     def area(self) -> float:
+        """Of free floor."""
         return float(np.count_nonzero(self.cells == FREE)) * CELL_M**2
 
-    def furnished(self, rng: np.random.Generator) -> "Building":
-        cells, pieces = self.cells.copy(), list(self.furniture)
-        for room in self.rooms:
-            width, depth = room.size
-            for _ in range(round(width * depth / FLOOR_PER_PIECE_M2 * rng.uniform(0.7, 1.2))):
-                size = rng.uniform(0.4, 1.6), rng.uniform(0.3, 0.8)
-                if piece := self._place(cells, room, size, self.doors, rng):
-                    pieces.append(piece)
-        return self._with(cells, pieces)
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.furniture + tuple(door.leaf for door in self.doors if door.angle is not None)
 
-    def rearranged(self, share: float, rng: np.random.Generator, spare: Box) -> "Building":
-        """With `share` of the furniture elsewhere in its room, and none of that near `spare`."""
-        cells, pieces = self.cells.copy(), list(self.furniture)
-        wanted = max(1, round(share * len(pieces))) if share else 0
-        for index in rng.permutation(len(pieces)):
-            if wanted == 0:
-                break
-            old = pieces[index]
-            room = next(room for room in self.rooms if room.overlaps(old))
-            cells[old.cells] = FREE
-            if new := self._place(cells, room, old.size, (*self.doors, spare), rng):
-                pieces[index] = new
-                wanted -= 1
-            else:
-                cells[old.cells] = OCCUPIED
-        return self._with(cells, pieces)
-
-    def _with(self, cells: NDArray[np.int8], pieces: list[Box]) -> "Building":
-        return Building(cells, CELL_M, self.origin, self.rooms, self.doors, tuple(pieces))
-
-    def _place(
-        self,
-        cells: NDArray[np.int8],
-        room: Box,
-        size: tuple[float, float],
-        spared: Sequence[Box],
-        rng: np.random.Generator,
-    ) -> Box | None:
-        """Draw a piece into `cells` where it shuts nothing in, if a few tries find a place."""
-        for _ in range(12):
-            piece = _somewhere_in(room, size, rng)
-            if any(piece.overlaps(box.grown(APRON_M)) for box in spared):
-                continue
-            if not room.overlaps(piece) or (cells[piece.cells] != FREE).any():
-                continue
-            cells[piece.cells] = OCCUPIED
-            if _all_one_aisle(cells[room.cells]):
-                return piece
-            cells[piece.cells] = FREE
-        return None
+    def holding(
+        self, furniture: Sequence[Piece] | None = None, doors: Sequence[Door] | None = None
+    ) -> "Building":
+        changed = replace(
+            self,
+            cells=self.bare_cells.copy(),
+            furniture=tuple(self.furniture if furniture is None else furniture),
+            doors=tuple(self.doors if doors is None else doors),
+        )
+        for piece in changed.pieces:
+            for solid in [disc.outline for disc in piece.discs] or [piece.outline]:
+                _paint(changed.cells, solid, OCCUPIED)
+        return changed
 
 
-def _somewhere_in(room: Box, size: tuple[float, float], rng: np.random.Generator) -> Box:
-    """Against one of the four walls, or one time in five standing free."""
-    side = int(rng.integers(5))
-    extent = np.array(size if side % 2 == 0 else size[::-1])
-    along = rng.random(2)
-    if side < 4:
-        along[1 - side % 2] = side // 2
-    corner = np.array(room[:2]) + along * (np.array(room.size) - extent)
-    return Box(*corner.tolist(), *(corner + extent).tolist())
-
-
-def _all_one_aisle(room: NDArray[np.int8]) -> bool:
-    # Every other cell is enough to judge an aisle by, at a quarter of the cost.
-    distance = ndimage.distance_transform_edt(np.pad(room[::2, ::2] == FREE, 1))
-    return bool(ndimage.label((distance - 0.5) * 2 * CELL_M >= AISLE_M / 2)[1] == 1)
-
-
-def build(rooms: Sequence[Box], doors: Sequence[Box], corridors: Sequence[Box] = ()) -> Building:
+def build(
+    rooms: Sequence[Polygon],
+    doors: Sequence[Door] = (),
+    corridors: Sequence[Polygon] = (),
+    curves: Sequence[Circle] = (),
+) -> Building:
     """Carve the spaces out of solid ground."""
-    spaces = [*rooms, *doors, *corridors]
-    top, right = max(box.top for box in spaces), max(box.right for box in spaces)
+    spaces = [*rooms, *corridors, *(door.opening for door in doors)]
+    air = shapely.union_all(spaces).simplify(1e-6)
+    right, top = air.bounds[2:]
     shape = round((top + WALL_M) / CELL_M), round((right + WALL_M) / CELL_M)
     cells = np.full(shape, OCCUPIED, np.int8)
-    for box in spaces:
-        cells[box.cells] = FREE
-    return Building(cells, CELL_M, np.zeros(3), tuple(rooms), tuple(doors), ())
+    for space in spaces:
+        _paint(cells, space, FREE)
+    parts = air, cells, tuple(curves), tuple(rooms), tuple(doors)
+    return Building(cells, CELL_M, np.zeros(3), *parts).holding()
+
+
+def _paint(cells: NDArray[np.int8], shape: Polygon, value: int) -> None:
+    left, bottom, right, top = (max(0, int(edge / CELL_M)) for edge in shape.bounds)
+    window = cells[bottom : top + 1, left : right + 1]
+    rows, columns = np.indices(window.shape) + 0.5
+    shapely.prepare(shape)
+    window[shapely.intersects_xy(shape, (left + columns) * CELL_M, (bottom + rows) * CELL_M)] = (
+        value
+    )

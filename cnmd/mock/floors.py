@@ -1,21 +1,39 @@
 """Floors drawn from a seed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from cnmd.faults import BadInput
 from cnmd.files.rosmap import read_plan
-from cnmd.mock.building import CELL_M, WALL_M, Box, Building, build
+from cnmd.mock.building import CELL_M, WALL_M, Building, Door, build
+from cnmd.mock.furniture import OFFICE, furnished
+from cnmd.mock.home import home
 from cnmd.plan import FloorPlan
 
 DOOR_M = (0.9, 1.0)
 JAMB_M = 0.3
 """The least wall between a door and a corner."""
 Widths = float | tuple[float, float]
+
+
+class Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+def _bare(
+    rooms: Sequence[Box], doors: Sequence[Door] = (), corridors: Sequence[Box] = ()
+) -> Building:
+    rooms_, corridors_ = ([shapely.box(*box) for box in boxes] for boxes in (rooms, corridors))
+    return build(rooms_, doors, corridors_)
 
 
 def office(seed: int, area: float = 170, door: Widths = DOOR_M) -> Building:
@@ -36,7 +54,7 @@ def _office(rng: np.random.Generator, length: float, rings: int, door: Widths) -
     """Bands from south to north: rooms, then corridors with cores between them, then rooms."""
     west, east = WALL_M, WALL_M + length
     rooms: list[Box] = []
-    doors: list[Box] = []
+    doors: list[Door] = []
     corridors: list[Box] = []
 
     def row(left: float, right: float, bottom: float, top: float, faces: list[bool]) -> None:
@@ -45,7 +63,7 @@ def _office(rng: np.random.Generator, length: float, rings: int, door: Widths) -
         for room in made:
             wall = top if rng.choice(faces) else bottom - WALL_M
             start, end = _opening(room.left, room.right, door, rng)
-            doors.append(Box(start, wall, end, wall + WALL_M))
+            doors.append(Door(complex(start, wall), complex(end, wall), 1j * WALL_M))
         doors.extend(_east_door(room, door, rng) for room in made[:-1] if rng.random() < 0.2)
 
     def corridor(above: float) -> float:
@@ -72,11 +90,11 @@ def _office(rng: np.random.Generator, length: float, rings: int, door: Widths) -
         corridors.extend(crossings)
         y = corridor(top)
     row(west, east, y, y + rng.uniform(2.9, 4.0), [False])
-    return build(rooms, doors, corridors).furnished(rng)
+    return furnished(_bare(rooms, doors, corridors), OFFICE, rng)
 
 
 def _divided(band: Box, rng: np.random.Generator) -> list[Box]:
-    length = band.size[0] + WALL_M
+    length = band.right - band.left + WALL_M
     shares = rng.uniform(0.8, 1.25, max(1, round(length / 4.1)))
     edges = band.left + length * np.append(0, shares.cumsum()) / shares.sum()
     return [Box(a, band.bottom, b - WALL_M, band.top) for a, b in pairwise(edges.tolist())]
@@ -92,9 +110,9 @@ def _opening(
     return first, first + width
 
 
-def _east_door(room: Box, door: Widths, rng: np.random.Generator) -> Box:
+def _east_door(room: Box, door: Widths, rng: np.random.Generator) -> Door:
     start, end = _opening(room.bottom, room.top, door, rng)
-    return Box(room.right, start, room.right + WALL_M, end)
+    return Door(complex(room.right, start), complex(room.right, end), WALL_M)
 
 
 def _rectangle(area: float, aspect: float) -> Box:
@@ -105,7 +123,7 @@ def _rectangle(area: float, aspect: float) -> Box:
 def room(seed: int, area: float = 20) -> Building:
     """One furnished room, of `area` square metres between its walls."""
     rng = np.random.default_rng(seed)
-    return build([_rectangle(area, rng.uniform(1.1, 1.5))], []).furnished(rng)
+    return furnished(_bare([_rectangle(area, rng.uniform(1.1, 1.5))]), OFFICE, rng)
 
 
 def flat(seed: int, area: float = 36, door: Widths = DOOR_M) -> Building:
@@ -113,12 +131,13 @@ def flat(seed: int, area: float = 36, door: Widths = DOOR_M) -> Building:
     rng = np.random.default_rng(seed)
     depth = min(rng.uniform(3.0, 3.3), math.sqrt(area))
     rooms = _divided(_rectangle(area, area / depth**2), rng)
-    return build(rooms, [_east_door(one, door, rng) for one in rooms[:-1]]).furnished(rng)
+    doors = [_east_door(one, door, rng) for one in rooms[:-1]]
+    return furnished(_bare(rooms, doors), OFFICE, rng)
 
 
 def hall(seed: int, area: float = 150) -> Building:
     """A bare hall, whose middle is out of the sonar's reach of any wall."""
-    return build([_rectangle(area, np.random.default_rng(seed).uniform(1.0, 1.4))], [])
+    return _bare([_rectangle(area, np.random.default_rng(seed).uniform(1.0, 1.4))])
 
 
 def symmetric_room(seed: int, area: float = 16) -> Building:
@@ -128,6 +147,7 @@ def symmetric_room(seed: int, area: float = 16) -> Building:
 
 FLOORS: dict[str, Callable[..., Building]] = {
     "office": office,
+    "home": home,
     "flat": flat,
     "room": room,
     "hall": hall,

@@ -1,78 +1,63 @@
-"""A floor plan as something to hear and to hit, in metres and in the plan's frame."""
+"""A floor as something to hear and to hit, in metres and in the plan's frame."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cnmd.mock import rays
+from cnmd.mock import acoustics, contact, scene
+from cnmd.mock.building import Building
 from cnmd.mock.physics import Physics
+from cnmd.mock.scene import Scene
 from cnmd.plan import FREE, FloorPlan
 from cnmd.robot.profile import Body
 from cnmd.space import Vector, between, compose
 
-PATCH_M = 2.5
-"""Surfaces are smooth or rough in stretches of about a room's wall."""
-
 
 class Ground:
-    def __init__(self, plan: FloorPlan, physics: Physics, rng: np.random.Generator) -> None:
-        self._physics = physics
-        self.lay(plan)
-        self._patch = PATCH_M * rng.uniform(0.8, 1.2) / plan.resolution
-        shape = [int(cells / self._patch) + 1 for cells in self._depth.shape]
-        order = rng.permutation(math.prod(shape)).reshape(shape)
-        self._smooth = order < physics.smooth_share * order.size
+    """Unknown cells, and all outside the plan, are solid."""
 
-    def lay(self, plan: FloorPlan) -> None:
-        """Change to another plan of the same size. Unknown cells, and all outside, are solid."""
-        self.plan = plan
-        self._depth = ndimage.distance_transform_edt(np.pad(plan.cells == FREE, 1)).astype("f4")
+    def __init__(self, plan: FloorPlan, physics: Physics, salt: float) -> None:
+        self.plan, self._physics = plan, physics
+        pieces = plan.pieces if isinstance(plan, Building) else ()
+        parts = [scene.piece_of(piece, physics) for piece in pieces]
+        self.scene = Scene.joined([scene.walls_of(plan, physics, salt), *parts])
         self._reachable: dict[float, NDArray[np.bool_]] = {}
 
-    def _in_cells(self, poses: Vector) -> Vector:
-        local = np.ascontiguousarray(between(self.plan.origin, poses))
-        local[..., :2] = local[..., :2] / self.plan.resolution + 1
-        return local
-
-    def _people_in_cells(self, people: Vector) -> Vector:
-        if not len(people):
-            return people
-        local = self._in_cells(people)
-        local[:, 2] = people[:, 2] / self.plan.resolution
-        return local
-
-    def echoes(self, sonars: Vector, reach: float, people: Vector) -> Vector:
-        physics, cell = self._physics, self.plan.resolution
-        return cell * rays.echoes(
-            self._depth,
-            self._smooth,
-            self._patch,
-            self._people_in_cells(people),
-            self._in_cells(sonars),
-            physics.cone,
-            physics.smooth_limit,
-            physics.rough_limit,
-            physics.sharp_corners,
-            reach / cell,
+    def echoes(self, sonars: Vector, reach: float, others: Scene = scene.EMPTY) -> Vector:
+        physics, ranger = self._physics, self._physics.ranger
+        return acoustics.ranges(
+            *(Scene.joined([self.scene, others]) if len(others.discs) else self.scene),
+            np.ascontiguousarray(sonars),
+            float(reach),
+            ranger.pattern_db,
+            ranger.wavelength,
+            float(ranger.threshold_db),
+            math.nan if ranger.absorption_db is None else ranger.absorption_db,
+            float(physics.bounce_db),
+            float(physics.late_m),
         )
 
-    def free_run(self, way: Vector, body: Body, people: Vector) -> int:
-        """How many of the poses on `way` the body reaches before it touches something."""
+    def free_run(self, way: Vector, body: Body, others: Vector) -> int:
+        """How many of the poses on `way` the body reaches. `others` are further discs."""
         boxed = body.length and body.width
         shape = [(body.length or 0) / 2, (body.width or 0) / 2, 0 if boxed else body.radius]
-        return rays.free_run(
-            self._depth,
-            self._people_in_cells(people),
-            self._in_cells(way),
-            np.array(shape) / self.plan.resolution,
-        )
+        discs = np.vstack([self.scene.discs[:, :3], others[:, :3]])
+        return contact.free_run(self.scene.faces, discs, np.ascontiguousarray(way), np.array(shape))
+
+    @cached_property
+    def _depth(self) -> NDArray[np.float32]:
+        """In cells, to the centre of the nearest solid one. It has a solid border."""
+        return np.asarray(ndimage.distance_transform_edt(np.pad(self.plan.cells == FREE, 1)), "f4")
 
     def clearance(self, xy: Vector) -> Vector:
+        """To within half a cell."""
         poses = np.zeros((*xy.shape[:-1], 3))
         poses[..., :2] = xy[..., :2]
-        columns, rows, _ = self._in_cells(poses.reshape(-1, 3)).T - 0.5
+        local = between(self.plan.origin, poses.reshape(-1, 3))
+        columns, rows, _ = local.T / self.plan.resolution + 0.5
         depth = ndimage.map_coordinates(self._depth, [rows, columns], float, order=1)
         metres: Vector = np.maximum(depth - 0.5, 0) * self.plan.resolution
         return metres.reshape(poses.shape[:-1])[()]

@@ -1,17 +1,19 @@
 """A robot on a floor, with the truth about both. It can be driven in place of a real one."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cnmd.faults import BadInput
-from cnmd.mock.building import Box, Building
+from cnmd.mock import furniture
+from cnmd.mock.building import Building, Circle, Door
 from cnmd.mock.ground import Ground
-from cnmd.mock.physics import Physics
-from cnmd.plan import OCCUPIED, FloorPlan
+from cnmd.mock.physics import Physics, RangerName, likely_ranger
+from cnmd.mock.scene import EMPTY, Scene, disc_of
+from cnmd.plan import FloorPlan
 from cnmd.robot.profile import Profile
 from cnmd.robot.protocol import Motion, Scan
 from cnmd.space import Move, Vector, compose, wrap
@@ -20,7 +22,8 @@ SLICE_M = 0.005
 """No point of the body moves farther than this between two tests for contact."""
 SQUEEZE_M = 0.05
 """Random poses avoid places whose only way in leaves less than this on each side."""
-NOBODY = np.zeros((0, 3))
+RAMP_S = 0.5
+"""What speeding up and braking add to each turn and drive."""
 
 
 class Patch(NamedTuple):
@@ -37,12 +40,18 @@ class Patch(NamedTuple):
 
 class World:
     def __init__(
-        self, plan: FloorPlan, profile: Profile, seed: int = 0, physics: Physics | None = None
+        self,
+        plan: FloorPlan,
+        profile: Profile,
+        seed: int = 0,
+        physics: Physics | None = None,
+        ranger: RangerName | None = None,
     ) -> None:
         drawing, self._rng = np.random.default_rng([seed, 1]).spawn(2)
         self.profile = profile
-        self.physics = physics or Physics.drawn(drawing)
-        self.ground = Ground(plan, self.physics, drawing)
+        self.physics = physics or Physics.drawn(ranger or likely_ranger(profile.ring), drawing)
+        self._salt = drawing.uniform(0, math.tau)
+        self.lay(plan)
         self.pose = self.random_pose(drawing)
         self.time = 0.0
         self.scans = 0
@@ -63,9 +72,11 @@ class World:
         """The share of the charge that is left."""
         self.low_things: list[tuple[float, float, float]] = []
         """The x, y and radius of things that only the body and a low sonar can meet."""
-        self._unblocked = plan
-        self._shut: set[int] = set()
-        self._people: list[tuple[float, float, float, float]] = []
+        self.low_deaf = False
+        """Whether the low sonar hears nothing. A deaf one of the others is stuck at infinity."""
+        self._shut: dict[int, Door] = {}
+        """Each door that was shut, as it stood before."""
+        self._people: list[tuple[Scene, float]] = []
 
     @property
     def plan(self) -> FloorPlan:
@@ -94,14 +105,14 @@ class World:
 
     def turn(self, radians: float) -> Vector:
         """Returns how far the left and right wheel got, as shares of what was asked."""
-        self.time += self.profile.body.duration(Move(turn=radians))
+        self.time += self.profile.body.duration(Move(turn=radians)) + RAMP_S
         scale = self.physics.turn_scale * self._grip()
         scale *= math.prod(patch.turn_scale for patch in self._patches_at(self.pose))
         return self._roll(0.0, radians * scale)
 
     def drive(self, metres: float) -> Vector:
         """Returns how far the left and right wheel got, as shares of what was asked."""
-        self.time += self.profile.body.duration(Move(forward=metres))
+        self.time += self.profile.body.duration(Move(forward=metres)) + RAMP_S
         patches = self._patches_at(compose(self.pose, Move(forward=metres / 2).step))
         scale = self.physics.drive_scale * self._grip()
         scale *= math.prod(patch.drive_scale for patch in patches)
@@ -116,8 +127,8 @@ class World:
         echoes = self._echoes(self.pose, 1.05 * sonar.max_range, self._standing())
         ranges = self.physics.measured(self._crowded(echoes), sonar, self._rng)
         for index, reading in self.stuck.items():
-            ranges[index] = reading
-        return ranges[np.asarray(beams, int)]
+            ranges[index] = reading if reading < sonar.max_range else math.inf
+        return np.take(ranges, np.asarray(beams, int))
 
     def roll(self, wheels: ArrayLike, track: float, goes_on: bool = False) -> Vector:
         """Turn the left and right wheel by so many metres, and return how far each got.
@@ -128,7 +139,7 @@ class World:
         metres, radians = (left + right) / 2, (right - left) / track
         touching, physics, grip = goes_on and self.bumped, self.physics, self._grip()
         turn = radians * physics.turn_scale * grip + metres * physics.drift
-        got = self._roll(metres * physics.drive_scale * grip, turn)
+        got = self._roll(metres * physics.drive_scale * grip, turn, track=track)
         self.collisions -= touching and self.bumped
         return np.asarray(got * asked)
 
@@ -136,8 +147,9 @@ class World:
         """What a sonar at the front of the base reads."""
         body = self.profile.body
         nose = np.array([[body.length / 2 if body.length else body.radius, 0, 0]])
-        reach = self.profile.ring.max_range
-        return float(self.ground.echoes(compose(self.pose, nose), reach, self._underfoot())[0])
+        reach = 0.0 if self.low_deaf else self.profile.ring.max_range
+        echo = self.ground.echoes(compose(self.pose, nose), reach, self._underfoot())[0]
+        return float(echo) * self.physics.range_scale(self.time)
 
     def _grip(self) -> float:
         return (1 - self.wear) * (1 + self.physics.wheel_noise * self._rng.standard_normal())
@@ -145,12 +157,14 @@ class World:
     def _patches_at(self, pose: Vector) -> list[Patch]:
         return [patch for patch in self.patches if math.dist(patch[:2], pose[:2]) < patch.radius]
 
-    def _roll(self, metres: float, radians: float, slide: ArrayLike = (0, 0)) -> Vector:
+    def _roll(
+        self, metres: float, radians: float, slide: ArrayLike = (0, 0), track: float | None = None
+    ) -> Vector:
         """Follow an arc until it ends or the body touches something."""
         body = self.profile.body
         turning = np.array([self.stalled not in (side, "both") for side in ("left", "right")])
         if self.stalled:
-            half_base = 0.7 * body.radius
+            half_base = track / 2 if track else 0.7 * body.radius
             left, right = turning * (metres + np.array([-1, 1]) * radians * half_base)
             metres, radians = (left + right) / 2, (right - left) / (2 * half_base)
         slices = 1 + math.ceil((abs(metres) + abs(radians) * body.radius) / SLICE_M)
@@ -160,15 +174,16 @@ class World:
         steps = np.column_stack([chords * np.cos(turns / 2), chords * np.sin(turns / 2), turns])
         way = compose(self.pose, steps)
         way[:, :2] += np.outer(shares, np.asarray(slide))
-        reached = self.ground.free_run(way, body, self._underfoot())
+        reached = self.ground.free_run(way, body, self._underfoot().discs)
         self.bumped = reached < slices
         self.collisions += self.bumped
         self.pose = way[reached - 1].copy()
         self.travelled += float(abs(metres) * shares[reached - 1])
         return np.asarray(turning * shares[reached - 1])
 
-    def _echoes(self, pose: Vector, reach: float, people: Vector) -> Vector:
-        return self.ground.echoes(compose(pose, self.profile.ring.mounts), reach, people)
+    def _echoes(self, pose: Vector, reach: float, people: Scene) -> Vector:
+        scale, sonars = self.physics.range_scale(self.time), compose(pose, self.profile.ring.mounts)
+        return scale * self.ground.echoes(sonars, reach / scale, people)
 
     def _crowded(self, echoes: Vector) -> Vector:
         """Each passer-by cuts short two or three neighbouring beams."""
@@ -189,20 +204,21 @@ class World:
                 blocked[beams] = True
         return echoes
 
-    def _standing(self) -> Vector:
-        self._people = [person for person in self._people if person[3] > self.time]
-        return np.array([person[:3] for person in self._people]) if self._people else NOBODY
+    def _standing(self) -> Scene:
+        self._people = [(person, until) for person, until in self._people if until > self.time]
+        return Scene.joined([person for person, _ in self._people]) if self._people else EMPTY
 
-    def _underfoot(self) -> Vector:
-        return np.vstack([self._standing(), *self.low_things])
+    def _underfoot(self) -> Scene:
+        low = [disc_of(Circle(*thing), self.physics.surface("hard")) for thing in self.low_things]
+        return Scene.joined([self._standing(), *low]) if low else self._standing()
 
     # The truth
 
     def expected(self, pose: Vector | None = None) -> Vector:
         """The sensation at `pose`, or here, with no noise, ghosts or people."""
         sonar = self.profile.ring
-        echoes = self._echoes(self.pose if pose is None else pose, sonar.max_range, NOBODY)
-        return np.maximum(echoes, sonar.min_range)
+        echoes = self._echoes(self.pose if pose is None else pose, sonar.max_range, EMPTY)
+        return np.where(echoes < sonar.max_range, np.maximum(echoes, sonar.min_range), math.inf)
 
     def clearance(self, xy: ArrayLike) -> Vector:
         """The distance from a point, or from each of several, to the nearest solid thing."""
@@ -235,6 +251,12 @@ class World:
         self.pose = np.array([x, y, wrap(heading)])
         self.bumped = False
 
+    def deafen(self, beams: Sequence[int] | None = None) -> None:
+        """Those sonars hear nothing from now on; by default all, and the low one too."""
+        self.low_deaf |= beams is None
+        deaf = range(len(self.profile.ring)) if beams is None else beams
+        self.stuck = self.stuck | dict.fromkeys(deaf, math.inf)
+
     def lay_patches(self, rng: np.random.Generator, count: int = 4) -> None:
         """Carpets, which shorten drives and turns, and slopes, alternately."""
         for index in range(count):
@@ -253,33 +275,35 @@ class World:
     def stand(self, xy: ArrayLike, seconds: float = math.inf, radius: float = 0.2) -> None:
         """Have a person stand at `xy` for so much robot time."""
         x, y = np.asarray(xy, float)[:2]
-        self._people.append((x, y, radius, self.time + seconds))
+        self._people.append(
+            (disc_of(Circle(x, y, radius), self.physics.rough), self.time + seconds)
+        )
 
     def dismiss(self) -> None:
         self._people = []
 
-    def move_furniture(self, share: float, rng: np.random.Generator) -> None:
-        x, y, _ = self.pose.tolist()
-        self._unblocked = self._building().rearranged(share, rng, spare=Box(x, y, x, y))
-        self._relay()
+    def lay(self, plan: FloorPlan) -> None:
+        """Change the floor around the robot. The walls that stay keep their surfaces."""
+        self.ground = Ground(plan, self.physics, self._salt)
+
+    def move_furniture(self, share: float, rng: np.random.Generator | None = None) -> None:
+        robot = Circle(self.pose[0], self.pose[1], self.profile.body.radius)
+        self.lay(furniture.rearranged(self.building, share, rng or self._rng, robot))
 
     def shut(self, door: int) -> None:
         """Shut `plan.doors[door]`."""
-        self._shut.add(door)
-        self._relay()
+        self._hang(door, self._shut.setdefault(door, self.building.doors[door])._replace(angle=0.0))
 
     def open(self, door: int) -> None:
-        self._shut.discard(door)
-        self._relay()
+        self._hang(door, self._shut.pop(door, self.building.doors[door]))
 
-    def _building(self) -> Building:
-        if not isinstance(self._unblocked, Building):
+    @property
+    def building(self) -> Building:
+        if not isinstance(self.plan, Building):
             raise BadInput("Only a generated floor has doors and furniture that can move.")
-        return self._unblocked
+        return self.plan
 
-    def _relay(self) -> None:
-        building = self._building()
-        cells = building.cells.copy()
-        for door in self._shut:
-            cells[building.doors[door].cells] = OCCUPIED
-        self.ground.lay(replace(building, cells=cells))
+    def _hang(self, index: int, door: Door) -> None:
+        doors = list(self.building.doors)
+        doors[index] = door
+        self.lay(self.building.holding(doors=doors))

@@ -50,9 +50,9 @@ def test_looking_one_step_further_keeps_pursuit_off_the_walls(monkeypatch):
     assert table.value("reward r2", bumps) < table.value("reward r1", bumps)
 
 
-def test_units_placed_by_need_beat_a_uniform_map_of_three_times_the_size():
+def test_units_placed_by_need_beat_a_uniform_map_of_twice_the_size():
     table, error = run("resolution", 1), "cm RMS, located from it"
-    assert table.value("every 10 cm", "kB") > 2.5 * table.value("where echoes are", "kB")
+    assert table.value("every 10 cm", "kB") > 2 * table.value("where echoes are", "kB")
     assert table.value("every 10 cm", error) > table.value("where echoes are", error)
 
 

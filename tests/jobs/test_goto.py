@@ -147,9 +147,9 @@ def test_a_barred_corridor_is_gone_round():
     goal, route, _, middle, _ = routes.crossing(bench)
     start, world = bench.world.pose.copy(), bench.world
     for pose in middle:
-        world.ground.lay(plan)
+        world.lay(plan)
         wall = routes.partition(world, pose[:2])
-        world.ground.lay(routes.filled(plan, wall, 0.04))
+        world.lay(routes.filled(plan, wall, 0.04))
         if len(wall) < 110 and routes.passage(world, start, goal) == "open":
             break
     else:

@@ -3,7 +3,6 @@ import pytest
 
 from benchmarks import judge
 from benchmarks.bench import HERO, Bench
-from benchmarks.exploring import sharpen
 from cnmd.faults import Stopped
 from cnmd.jobs import edits, learn, manual, wheels
 from cnmd.mock import flat, hall, office, room
@@ -162,15 +161,3 @@ def test_a_ghost_that_forbids_the_turn_does_not_end_a_check_of_the_wheels():
         return {"turned": abs(bench.track[-2][2] - bench.track[0][2])}
 
     assert bench.run(check())["turned"] > 0.5
-
-
-def test_sharp_smooth_corners_are_noticed_and_not_hit():
-    bench = Bench(flat(4), 4)
-    sharpen(bench)
-    assert bench.learn()["complete"]
-    assert bench.nav.map.audibility.doubtful
-    assert bench.world.collisions == 0
-
-
-def test_caution_lapses_where_corners_echo(learned):
-    assert not learned[0].nav.map.audibility.doubtful

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 
 from benchmarks.bench import Bench
 from benchmarks.orienting import errors, learned, recording
@@ -11,17 +12,17 @@ from cnmd.faults import BadInput
 from cnmd.jobs import replay
 from cnmd.jobs.orient import MOST_SCANS, orient
 from cnmd.mock import World
+from cnmd.mock.building import Piece
 from cnmd.mock.floors import room, symmetric_room
-from cnmd.plan import OCCUPIED
 
 
 def bare_room(box_m=0.0):
     """A learned rectangle whose walls are all of one material, with a box in one corner."""
     plan = symmetric_room(0)
-    cells = round(box_m / plan.resolution)
-    plan.cells[:cells, :cells] = OCCUPIED
+    if box_m:
+        plan = plan.holding([Piece(shapely.box(0, 0, box_m, box_m))])
     bench = Bench(plan, 0)
-    bench.world = World(plan, bench.profile, 0, replace(bench.world.physics, smooth_share=0.0))
+    bench.world = World(plan, bench.profile, 0, replace(bench.world.physics, rough_share=1.0))
     bench.restart(learned(tour(bench.world, 60)).arrays())
     return bench
 

@@ -38,7 +38,7 @@ def test_new_furniture_enters_the_map_and_leaves_it_again():
     assert clearance(bench, BOX) > 0.5
     to_and_fro(bench, 6)
     assert clearance(bench, BOX) < 0.35
-    bench.world.ground.lay(PLAN)
+    bench.world.lay(PLAN)
     to_and_fro(bench, 8)
     assert clearance(bench, BOX - [0, 0.25]) > 0.25
 

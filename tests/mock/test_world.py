@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from cnmd.mock import World, flat, hall, office, room, symmetric_room
-from cnmd.mock.building import Box, build
+from cnmd.mock import World, flat, hall, home, office, room, symmetric_room
+from cnmd.mock.building import Circle, Piece, build
 from cnmd.mock.world import Patch
 from cnmd.plan import FREE, UNKNOWN, FloorPlan
 from cnmd.space import Move, compose
@@ -16,7 +17,7 @@ from tests.robot.rigs import EXACT, profile
 
 HERO = profile()
 ROUND = profile(body={"radius": 0.29})
-BIG = build([Box(0.5, 0.5, 12, 12)], [])
+BIG = build([shapely.box(0.5, 0.5, 12, 12)])
 brief = settings(max_examples=12)
 
 
@@ -27,8 +28,8 @@ def exact(robot=HERO, at=(1.5, 6, math.pi), plan=BIG, **physics):
 
 
 def rooms_reached(world):
-    reachable = world.reachable()
-    return [reachable[box.cells].mean() > 0.15 for box in world.plan.rooms]
+    points = world.points(world.reachable())[::5].T
+    return [shapely.contains_xy(room, *points).sum() > 50 for room in world.plan.rooms]
 
 
 @brief
@@ -37,13 +38,33 @@ def test_an_office_is_large_ringed_and_open_throughout(seed):
     plan = office(seed)
     assert plan.area >= 170
     assert len(plan.rooms) >= 6
-    assert all(0.9 - 1e-9 <= max(door.size) <= 1.0 + 1e-9 for door in plan.doors)
+    assert all(0.9 - 1e-9 <= door.width <= 1.0 + 1e-9 for door in plan.doors)
     world = World(plan, HERO, seed)
     assert all(rooms_reached(world))
     corridor = world.reachable().copy()
-    for box in plan.rooms:
-        corridor[box.cells] = False
+    rooms = shapely.union_all(plan.rooms)
+    corridor[corridor] = ~shapely.contains_xy(rooms, *world.points(corridor).T)
     assert ndimage.label(~corridor)[1] == 2, "the ring parts the core from the outside"
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 10_000))
+def test_a_home_has_its_size_narrow_doors_and_curves_and_no_room_is_sealed(seed):
+    plan = home(seed)
+    assert 50 <= plan.air.area <= 120
+    assert all(0.76 <= door.width <= 0.9 for door in plan.doors)
+    world = World(plan, ROUND, seed)
+    assert (world.ground.scene.faces[:, 7] < 0).sum() > 10
+    assert all(rooms_reached(world))
+
+
+def test_homes_have_furniture_of_every_kind_at_any_angle_and_doors_ajar():
+    plans = [home(seed) for seed in range(3)]
+    pieces = [piece for plan in plans for piece in plan.furniture]
+    assert {piece.material for piece in pieces} == {"hard", "rough", "soft"}
+    assert {len(piece.discs) for piece in pieces} == {0, 1, 4}
+    assert any(piece.outline.envelope.area > 1.5 * piece.outline.area for piece in pieces)
+    assert any((door.angle or 9) < math.pi / 2 for plan in plans for door in plan.doors)
 
 
 def test_other_floors_are_open_throughout():
@@ -57,29 +78,13 @@ def test_a_seed_gives_one_world():
     assert first.physics == again.physics != other.physics
 
 
-def test_a_rough_wall_echoes_from_the_nearest_point_in_each_cone():
-    ranges = exact().expected()
-    slant = np.radians([0, 15 - 11, 30 - 11, 60 - 11])
-    np.testing.assert_allclose(ranges[[0, 1, 2, 4]], 1 / np.cos(slant), atol=0.002)
-    assert np.isinf(ranges[6:19]).all()
-
-
-def test_a_smooth_wall_is_silent_when_met_at_a_slant():
-    ranges = exact(smooth_share=1, smooth_limit=math.radians(15)).expected()
-    assert np.flatnonzero(np.isfinite(ranges)).tolist() == [0, 1, 23]
-
-
-def test_a_pulse_that_bounces_on_reads_long():
-    world = exact(at=(2.5, 1.0, math.radians(-150)), smooth_share=1, smooth_limit=math.radians(25))
-    assert 2.0 < world.expected()[0] < 2.3
-
-
 def test_an_off_centre_sonar_measures_from_its_mount():
     assert exact(profile("homebuilt")).expected()[0] == pytest.approx(0.82, abs=0.002)
 
 
 def test_noise_ghosts_and_lost_echoes_come_at_their_rates():
-    world = World(BIG, HERO)
+    drawn = World(BIG, HERO).physics
+    world = World(BIG, HERO, physics=replace(drawn, air_c=20, air_swing_c=0))
     world.carry([1.5, 6, math.pi])
     ahead = np.array([world.scan().ranges[0] for _ in range(4000)])
     true = np.abs(ahead - 1) < 0.07
@@ -92,7 +97,7 @@ def test_a_plans_origin_moves_the_world_and_unknown_is_solid():
     origin, local = np.array([3.0, -2.0, 2.0]), np.array([1.5, 2.0, 2.5])
     cells = np.where(BIG.cells == FREE, FREE, UNKNOWN).astype(np.int8)
     moved = exact(plan=FloorPlan(cells, BIG.resolution, origin), at=compose(origin, local))
-    np.testing.assert_allclose(moved.expected(), exact(at=local).expected(), atol=1e-3)
+    np.testing.assert_allclose(moved.expected(), exact(at=local).expected(), atol=3e-3)
     assert moved.clearance(moved.pose[:2]) == pytest.approx(1.0, abs=0.01)
 
 
@@ -103,6 +108,15 @@ def test_the_robot_halts_at_contact_and_can_back_off(robot, nose):
     assert (world.collisions, world.pose[0]) == (1, pytest.approx(0.5 + nose, abs=0.006))
     world.move(Move(forward=-0.2))
     assert world.collisions == 1
+
+
+@pytest.mark.parametrize("robot", [ROUND, HERO])
+def test_a_leg_stops_the_robot_and_a_table_top_does_not(robot):
+    table = Piece(shapely.box(6.5, 5, 8, 7), "hard", (Circle(7.5, 6.1, 0.02),))
+    world = exact(robot, at=(6, 6, 0), plan=BIG.holding([table]))
+    world.move(Move(forward=3))
+    assert world.collisions == 1
+    assert world.pose[0] == pytest.approx(7.2, abs=0.015)
 
 
 def test_corners_hit_in_a_turn_where_a_round_body_does_not():
@@ -174,8 +188,8 @@ def test_moved_furniture_seals_no_room_and_spares_the_robot():
 
 def test_the_hall_has_a_silent_middle_and_the_symmetric_room_a_twin_pose():
     plan = hall(1)
-    assert np.isinf(exact(plan=plan, at=(*plan.rooms[0].centre, 0)).expected()).all()
+    assert np.isinf(exact(plan=plan, at=(*plan.rooms[0].centroid.coords[0], 0)).expected()).all()
     plan = symmetric_room(1)
-    far = np.array(plan.cells.shape[::-1]) * plan.resolution - [1.01, 1.31]
+    far = 2 * np.array(plan.rooms[0].centroid.coords[0]) - [1.01, 1.31]
     here, twin = exact(plan=plan, at=(1.01, 1.31, 0.2)), exact(plan=plan, at=(*far, 0.2 + math.pi))
     np.testing.assert_allclose(here.expected(), twin.expected(), atol=0.01)

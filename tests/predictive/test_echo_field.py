@@ -11,7 +11,7 @@ def learned(request):
     """A field, and a tour that it has not learned."""
     world = round_world(room(1), 1, request.param)
     first, second = tour(world, 80), tour(world, 25)
-    field = EchoField(first.sonar, cone=world.physics.cone)
+    field = EchoField(first.sonar)
     field.fit(first.truth, first.ranges, lambda: None)
     return field, second
 

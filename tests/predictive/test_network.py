@@ -65,6 +65,7 @@ def test_the_gradient_of_a_match_agrees_with_finite_differences(blur):
     net = in_double_precision(network())
     for pose, sensation in zip(*samples(5, seed=1), strict=True):
         sensation[::5] = np.nan
+        pose += 0.001  # The code has a kink at the outermost sample.
         slope = finite_differences(lambda p, s=sensation: net.match(p, s, blur).score, pose)
         match = net.match(pose, sensation, blur)
         assert match.gradient == pytest.approx(slope, abs=1e-4)

@@ -10,7 +10,6 @@ import threading
 import tty
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,15 +19,7 @@ from cnmd.mock.physics import Physics
 from cnmd.robot.link import Link
 from cnmd.robot.profile import Profile, load_profile
 
-EXACT = replace(
-    Physics(math.radians(22), 0, 0, 1, 1, 0),
-    ghosts=0,
-    lost_echoes=0,
-    range_noise_m=0,
-    range_noise_share=0,
-    wheel_noise=0,
-    drift_noise=0,
-)
+EXACT = Physics()
 HALL = hall(0, area=30)
 
 

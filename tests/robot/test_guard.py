@@ -103,7 +103,7 @@ def test_a_free_run_ends_at_the_point_and_never_touches_it_sooner(point, course)
 @pytest.mark.parametrize(("seed", "profile"), [(1, ROUND), (2, HERO), (3, ROUND), (4, HERO)])
 def test_reckless_moves_in_a_room_of_smooth_walls_hit_nothing(seed, profile):
     usual = World(room(seed), profile, seed).physics
-    physics = dataclasses.replace(usual, smooth_limit=math.radians(18), smooth_share=0.7)
+    physics = dataclasses.replace(usual, rough_share=0.0)
     world, guard = World(room(seed), profile, seed, physics), Guard(profile.ring, profile.body)
     rng, step = np.random.default_rng(seed), STILL
     for _ in range(300):

@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 
 from cnmd.faults import Fault
 from cnmd.mock import World, room
-from cnmd.mock.building import Box, build
+from cnmd.mock.building import build
 from cnmd.robot.stuck import StuckSonars
 from cnmd.space import Move
 from tests.robot.rigs import EXACT, profile
@@ -33,7 +34,7 @@ def test_a_stuck_sonar_becomes_nan_until_it_recovers(reading):
 
 
 def test_steady_ranges_in_a_corridor_are_believed():
-    world = World(build([Box(0.15, 0.15, 30, 1.65)], []), HERO, physics=EXACT)
+    world = World(build([shapely.box(0.15, 0.15, 30, 1.65)]), HERO, physics=EXACT)
     world.carry([1, 0.9, 0])
     there = [Move(forward=0.5)] * 50
     scans = screened(world, [*there, Move(turn=math.pi), *there])
