@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cnmd.faults import Fault
-from cnmd.jobs import goto, learn, loop
+from cnmd.jobs import goto, learn, loop, manual
 from cnmd.jobs.job import Job, Json
 from cnmd.jobs.navigator import Navigator
 from cnmd.methods import Methods
@@ -64,6 +64,14 @@ class Bench:
         route = Route(self.world.scan().ranges[None])
         self.carry(here)
         return goal, route
+
+    def save_place(self) -> Route:
+        """As `cnmctl place save` stores it."""
+        self.run(manual.sense(self.nav))
+        sensations = self.nav.latest[1][None]
+        if not self.nav.oriented:
+            return Route(sensations)
+        return Route(sensations, states=self.nav.pose[None], map_id=self.nav.map.id)
 
     def goto(self, route: Route, on_step: OnStep = lambda: None, **options: Any) -> Json:
         return self.run(goto.goto_sensation(self.nav, route, **options), on_step)
