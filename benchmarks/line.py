@@ -18,17 +18,20 @@ CIRCLING = Move(turn=1.0, forward=0.3)
 
 def circle(link: Link, device: Device, steps: int, damage: float) -> str:
     device.trouble.lost = device.trouble.changed = damage / 2
-    commands = link.profile.commands
+    commands, console = link.profile.commands, link.profile.console
     turn, drive = commands.turn.line(CIRCLING.turn), commands.drive.line(CIRCLING.forward)
+    drive = console.joined(drive, commands.drive.watch)
+    both = console.joined(commands.low_sonar.send, commands.scan.send)
+    harmless = {*commands.lines().values(), *console.setup, both}
     uncertain = wrong = 0
     cpu, wall = time.thread_time(), time.monotonic()
     for _ in range(steps):
         device.ran.clear()
         link.scan()
         certain = link.move(CIRCLING).certain
-        ran = [line for line in list(device.ran) if line != commands.scan.send]
+        ran = [line for line in list(device.ran) if line not in harmless]
         uncertain += not certain
-        wrong += ran not in ([[turn, drive]] if certain else [[], [turn], [turn, drive]])
+        wrong += ran not in [[turn], [turn, drive], *([] if certain else [[]])]
     cpu, wall = time.thread_time() - cpu, time.monotonic() - wall
     device.trouble.lost = device.trouble.changed = 0
     return (

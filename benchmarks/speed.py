@@ -59,12 +59,12 @@ FEATURES = {
 @contextmanager
 def thinking(rig, times):
     """Adds the seconds from each scan of one job to the next to `times`, by the kind of step."""
-    firmware, scan = rig.device.firmware, rig.profile.commands.scan.send
-    parse, last, was_oriented = firmware.parse, None, False
+    shell, scan = rig.device.shell, rig.profile.commands.scan.send
+    unwatched, last, was_oriented = shell.on_line, None, False
 
     def timed(line):
         nonlocal last, was_oriented
-        if line == scan:
+        if line.endswith(scan):
             now, status = time.perf_counter(), client.status()
             if last is not None:
                 # A job plans in its first oriented step. Later replanning counts as oriented.
@@ -73,14 +73,13 @@ def thinking(rig, times):
                 times["learn" if status["state"] == "learn" else kind].append(now - last)
                 was_oriented = status["oriented"]
             last = time.perf_counter()
-        return parse(line)
 
     with rig.client() as client:
-        firmware.parse = timed
+        shell.on_line = timed
         try:
             yield
         finally:
-            del firmware.parse
+            shell.on_line = unwatched
 
 
 @contextmanager

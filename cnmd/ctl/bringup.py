@@ -138,7 +138,7 @@ def console(
 ) -> Json:
     """Type at the robot's console, with no guard. Ctrl-] leaves; piped lines run one by one.
 
-    Example: echo SCAN | cnmctl console --port /dev/ttyUSB0
+    Example: echo '?BATTERY' | cnmctl console --port /dev/ttyUSB0
     """
     from cnmd.robot.port import Port
     from cnmd.robot.terminal import Terminal
@@ -163,7 +163,7 @@ def _converse(terminal: "Terminal", profile: "Profile") -> None:
     warn("No guard stands between you and the wheels. Ctrl-C goes to the robot; Ctrl-] leaves.")
     keyboard, screen = sys.stdin.fileno(), sys.stderr if session.json else sys.stdout
     dialect = profile.console
-    terminal.port.write((dialect.cancel or "") + (dialect.interrupt or ""))
+    terminal.port.write(dialect.break_keys)
     saved = termios.tcgetattr(keyboard)
     try:
         tty.setraw(keyboard, termios.TCSANOW)
@@ -195,7 +195,7 @@ def _run_lines(terminal: "Terminal") -> None:
 
 
 def _leave_stopped(terminal: "Terminal") -> None:
-    from cnmd.robot.link import HALT_PATIENCE_S
+    from cnmd.robot.terminal import HALT_PATIENCE_S
 
     try:
         terminal.halt(HALT_PATIENCE_S)

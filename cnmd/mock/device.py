@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from cnmd.faults import BadInput
 from cnmd.mock.firmware import Firmware, Style
+from cnmd.mock.hero import Build, HeroConsole, speaks_hero
 from cnmd.mock.shell import Shell
 from cnmd.mock.world import World
 from cnmd.robot.console import ENCODING
@@ -50,17 +51,25 @@ class Device:
         link: Path | None = None,
         seed: int = 0,
         style: Style | None = None,
+        build: Build | None = None,
     ) -> None:
         """`time_scale` is robot seconds for each wall second; 0 or inf is as fast as possible.
 
         `link` is a symbolic link to keep pointing at the pty, as udev does for a real port.
+        A profile in the Hero 2000's dialect gets that robot's own console, and a `build` drawn by
+        the seed. Any other gets a console that does just what the profile says, in `style`.
         """
         profile, style = profile or world.profile, style or Style()
         pace = 1 / time_scale if time_scale else 0.0
         self.world = world
         self.trouble = Trouble()
-        self.firmware = Firmware(world, profile, style)
-        self.shell = Shell(self.firmware, profile, style, pace)
+        self.shell: Shell | HeroConsole
+        if speaks_hero(profile):
+            build = build or Build.drawn(np.random.default_rng([seed, 3]))
+            self.shell = HeroConsole(world, build, profile.serial.baud, pace)
+        else:
+            self.shell = Shell(Firmware(world, profile, style), profile, style, pace)
+        self.firmware = self.shell.firmware
         self.ran = self.shell.ran
         self.port = ""
         self._link = link

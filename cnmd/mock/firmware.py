@@ -11,7 +11,8 @@ import numpy as np
 
 from cnmd.mock.world import World
 from cnmd.robot import odometry
-from cnmd.robot.profile import Profile, Ranging
+from cnmd.robot.dialect import Ranging
+from cnmd.robot.profile import Profile
 from cnmd.space import Move, Vector
 
 _VALUE = r"\s*([-+]?(?:[0-9]{1,6}\.?[0-9]*|\.[0-9]+))"
@@ -36,6 +37,12 @@ class Action(NamedTuple):
     """Given the share of its time that it ran, takes effect and returns what it prints."""
     moves: bool = False
 
+    def then(self, other: "Action") -> "Action":
+        def finish(share: float) -> str:
+            return f"{self.finish(share)} {other.finish(share)}".strip()
+
+        return Action(self.seconds + other.seconds, finish, self.moves or other.moves)
+
 
 def _pattern(send: str) -> re.Pattern[str]:
     escaped = re.escape(send.strip()).replace(r"\{value\}", _VALUE).replace(r"\{text\}", '([^"]*)')
@@ -44,13 +51,20 @@ def _pattern(send: str) -> re.Pattern[str]:
 
 class Firmware:
     def __init__(self, world: World, profile: Profile, style: Style) -> None:
-        self.battery = 2 * profile.commands.battery.low if profile.commands.battery else 0.0
         self.counts = np.zeros(2)
+        self.travel = np.zeros(2)
+        """Metres that each wheel rolled in the last move."""
         self.spoken: deque[str] = deque(maxlen=100)
         self._world, self._profile, self._style = world, profile, style
         self._patterns = {
             key: _pattern(command.send) for key, command in profile.commands if command
         }
+        commands = profile.commands
+        others = dict.fromkeys([*profile.console.setup, commands.drive.watch, commands.turn.watch])
+        for index, line in enumerate(filter(None, others)):
+            self._patterns[f"other {index}"] = _pattern(line)
+        if commands.scan.wait:
+            self._patterns["wait"] = _pattern(commands.scan.wait)
         # Use words that the profile knows for a refusal.
         error = profile.console.error or ""
         wordings = ["?SYNTAX ERROR", "error", *re.sub(r"\(\?\w+\)|[\\^$()]", "", error).split("|")]
@@ -61,6 +75,12 @@ class Firmware:
         for key, pattern in self._patterns.items():
             if match := pattern.fullmatch(line.strip()):
                 return key, self._action(key, match[1] if pattern.groups else "")
+        join = self._profile.console.join
+        for joint in re.finditer(re.escape(join), line) if join else ():
+            key, first = self.parse(line[: joint.start()])
+            other, second = self.parse(line[joint.end() :]) if key else ("", first)
+            if other:
+                return key, first.then(second)
         return "", Action(0, lambda _: self.refusal if line.strip() else "")
 
     def _action(self, key: str, argument: str) -> Action:
@@ -78,7 +98,9 @@ class Firmware:
         part = Move(move.turn * share, move.forward * share)
         got = self._world.turn(part.turn) if part.turn else self._world.drive(part.forward)
         if counters := self._profile.commands.odometry:
-            self.counts += got * odometry.needed(part, counters) * counters.counts_per_metre
+            rolled = got * odometry.needed(part, counters.wheel_base)
+            self.counts += rolled * counters.counts_per_metre
+        self.travel = got * odometry.needed(part, self._profile.commands.turn.wheel_base or 0.0)
         return ""
 
     def _answer(self, key: str, argument: str) -> str:
@@ -90,14 +112,23 @@ class Firmware:
         if key == "odometry" and commands.odometry:
             counts, wrap = np.floor(self.counts), commands.odometry.wrap
             return self._printed((counts + wrap // 2) % wrap - wrap // 2 if wrap else counts, 0)
-        if key in ("bumper", "battery"):
-            return self._printed(np.array([world.bumped if key == "bumper" else self.battery]), 2)
+        if key == "travel":
+            return self._printed(np.r_[0, 0, self.travel / commands.drive.scale], 4)
+        if key == "battery" and commands.battery:
+            # The profile gives only the low reading, which is put at a fifth of the charge.
+            level = commands.battery.low * (0.95 + world.battery / 4)
+            return self._printed(np.array([level]), 2)
+        if key in ("bumper", "wait"):
+            return self._printed(np.array([key == "wait" or world.bumped], float), 0)
         if key == "speak":
             self.spoken.append(argument)
         return ""
 
     def _ranges(self, metres: Vector, command: Ranging) -> str:
         decimals = _DECIMALS[command.unit]
+        if command.no_echo <= 0:
+            readings = np.where(np.isfinite(metres), metres / command.scale, command.no_echo)
+            return self._printed(readings, decimals)
         silent = math.ceil(round(command.no_echo * 10**decimals, 6)) / 10**decimals
         return self._printed(np.minimum(metres / command.scale, silent), decimals)
 

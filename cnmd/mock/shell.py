@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cnmd.mock.firmware import Action, Firmware, Style
@@ -25,11 +26,12 @@ class Shell:
         """`pace` is the wall seconds that a robot's second takes."""
         self.ran: deque[str] = deque(maxlen=1000)
         """The last lines that were understood and run."""
+        self.on_line: Callable[[str], object] = lambda line: None
         self.interrupts = 0
         self.needs_stop = profile.commands.stop is not None
         """Whether the wheels run on through an interrupt, until the stop command."""
         self.delay = 0.0
-        self._firmware, self._console, self._style = firmware, profile.console, style
+        self.firmware, self._console, self._style = firmware, profile.console, style
         self._pace = pace
         self._prompt = profile.console.prompt + style.after_prompt
         self._line = ""
@@ -52,7 +54,7 @@ class Shell:
         if self._running:
             self._running.finish(now)
         self._running, self._line, self._ahead = None, "", ""
-        self._firmware.counts[:] = 0
+        self.firmware.counts[:] = 0
         end = self._style.line_end
         return end + self._style.banner + end + self._prompt
 
@@ -70,6 +72,8 @@ class Shell:
 
     def _key(self, key: str, now: float) -> str:
         console, end = self._console, self._style.line_end
+        if key == console.resume:
+            return ""
         typed = (self._ahead if self._running else self._line) + key
         if console.interrupt and typed.endswith(console.interrupt):
             self._interrupt(now)
@@ -91,7 +95,8 @@ class Shell:
 
     def _enter(self, line: str, now: float) -> None:
         self._line = ""
-        key, action = self._firmware.parse(line)
+        self.on_line(line)
+        key, action = self.firmware.parse(line)
         if key:
             self.ran.append(line)
         if key == "stop" or action.moves:

@@ -9,10 +9,10 @@ from contextlib import suppress
 import numpy as np
 
 from cnmd.faults import Fault, Stopped
+from cnmd.robot.dialect import METRES
 from cnmd.robot.finding import Finding
 from cnmd.robot.gains import RANGE_SLACK_M, Trial, mismatch, nearest_echo, turn_gain
 from cnmd.robot.link import Link
-from cnmd.robot.profile import METRES
 from cnmd.space import Move, Vector
 
 ROOM_M = 0.4

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from cnmd.robot.profile import Console, Ranging
+from cnmd.robot.dialect import Console, Ranging
 from cnmd.sonar import Sonar
 from cnmd.space import Vector
 
@@ -16,6 +16,15 @@ OVERSHOOT = 1.25
 """Of `max_range`. Noise adds less, and the nearest wrong unit multiplies by 2.54."""
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ED][-+]?[0-9]{1,2})?", re.IGNORECASE)
 _FIELD = re.compile(f"[^,{BLANK}]+")
+_LABELLED = re.compile(
+    rf"""(?P<label> "?\w{{1,20}}"?[ \t]*[:=][ \t]* | [A-Z]\w{{0,19}}[ \t]+ | [A-Z]{{1,20}} )?
+    (?P<number> {_NUMBER.pattern} )
+    (?P<end> (?: [ \t]?(?:[cm]?m|in|inch|inches|V|%) )? (?: [,;|/{BLANK}]+ | $ ) ) (?![:=])""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+"""One reading, such as `L:120`, `front = 20 cm`, `S1 85` or `R85`, and what ends it."""
+_HEADING = re.compile(r"(?:[A-Za-z][A-Za-z ()]{0,30}[:=,]?\s*)?[\[({<]?\s*")
+_COMPLAINT = re.compile(r"err|fail|fault|warn|invalid|unknown|time.?out|busy", re.IGNORECASE)
 
 
 class Garbled(ValueError):
@@ -56,7 +65,7 @@ def before_prompt(heard: str, console: Console) -> str | None:
 
 def seems_over(heard: str, console: Console, numbers: int) -> bool:
     """Whether only a sound prompt is missing: all numbers are in, or its likeness has come."""
-    if numbers and len(_FIELD.findall(heard)) >= numbers:
+    if numbers and len(_NUMBER.findall(heard)) >= numbers:
         return True
     prompt = console.prompt.strip(BLANK)
     last = re.split("[\r\n]", heard.rstrip(BLANK))[-1]
@@ -76,19 +85,49 @@ def wording(reply: str) -> str:
 
 
 def read_numbers(reply: str, count: int | None = None) -> Vector:
-    fields = _FIELD.findall(reply)
-    for field in fields:
-        if len(field) > 40 or not _NUMBER.fullmatch(field):
-            raise Garbled(f"{field[:20]!r} is not a number")
+    """Bare numbers, or labelled ones. Damage can look like a label: compare `layout` too."""
+    fields, _ = _split(reply)
     if not fields or (count is not None and len(fields) != count):
         raise Garbled(f"it has {len(fields)} numbers, not {count or 'one or more'}")
     return np.array([float(field.upper().replace("D", "E")) for field in fields])
 
 
+def layout(reply: str) -> str:
+    """All of a reply but its numbers and blanks. Bare numbers have none."""
+    return _split(reply)[1]
+
+
+def _split(reply: str) -> tuple[list[str], str]:
+    fields = _FIELD.findall(reply)
+    odd = next((field for field in fields if len(field) > 40 or not _NUMBER.fullmatch(field)), None)
+    if odd is None:
+        return fields, ""
+    if not _COMPLAINT.search(reply):
+        heading = _HEADING.match(reply)
+        for start in 0, heading.end() if heading else 0:
+            if readings := _readings(reply.rstrip("])}>" + BLANK), start):
+                parts = (f"{each['label'] or ''}#{each['end']}" for each in readings)
+                shape = reply[:start] + "".join(parts)
+                return [each["number"] for each in readings], "".join(shape.split())
+    raise Garbled(f"{odd[:20]!r} is not a number")
+
+
+def _readings(text: str, start: int) -> list[re.Match[str]]:
+    """None unless they make up all of the text, and either each has a label or none has."""
+    readings = []
+    while start < len(text):
+        if not (reading := _LABELLED.match(text, start)) or len(reading["number"]) > 40:
+            return []
+        readings.append(reading)
+        start = reading.end()
+    return readings if len({bool(each["label"]) for each in readings}) == 1 else []
+
+
 def in_metres(readings: Vector, command: Ranging) -> Vector:
-    if (readings < 0).any():
-        raise Garbled("it has a negative range")
-    return np.where(readings >= command.no_echo, np.inf, readings * command.scale)
+    silent = readings >= command.no_echo if command.no_echo > 0 else readings <= command.no_echo
+    if (readings[~silent] < 0).any():
+        raise Garbled("it has a negative range (if that means no echo, set no_echo to 0)")
+    return np.where(silent, np.inf, readings * command.scale)
 
 
 def overshoots(ranges: Vector, sonar: Sonar) -> bool:
@@ -105,6 +144,6 @@ def within_limits(ranges: Vector, sonar: Sonar) -> Vector:
     return np.where(ranges > sonar.max_range, np.inf, np.maximum(ranges, sonar.min_range))
 
 
-def speakable(text: str, longest: int = 60) -> str:
+def speakable(text: str, longest: int) -> str:
     """Without quotes, colons or control characters, by which text could become a command."""
     return " ".join(re.sub(r"[^A-Za-z0-9.,]", " ", text.replace("'", "")).split())[:longest]

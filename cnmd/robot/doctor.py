@@ -8,9 +8,10 @@ import numpy as np
 from cnmd.faults import Fault
 from cnmd.robot import console
 from cnmd.robot.console import BLANK, Echo
+from cnmd.robot.dialect import METRES
 from cnmd.robot.finding import Finding
 from cnmd.robot.port import Port
-from cnmd.robot.profile import METRES, Profile
+from cnmd.robot.profile import Profile
 from cnmd.robot.terminal import GAP_S, KNOCK_S
 
 BAUDS = 9600, 115200, 57600, 38400, 19200, 4800, 2400, 1200, 300

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cnmd.robot.profile import Odometry
+from cnmd.robot.dialect import Odometry
 from cnmd.space import Move, Vector
 
 
@@ -16,14 +16,14 @@ def rolled(before: Vector, after: Vector, odometry: Odometry) -> Vector:
     return counts / odometry.counts_per_metre
 
 
-def needed(move: Move, odometry: Odometry) -> Vector:
+def needed(move: Move, wheel_base: float) -> Vector:
     """Metres that the left and right wheel roll in a turn or a drive."""
-    swing = move.turn * odometry.wheel_base / 2
+    swing = move.turn * wheel_base / 2
     return np.array([move.forward - swing, move.forward + swing])
 
 
-def arc(wheels: Vector, odometry: Odometry) -> Vector:
+def arc(wheels: Vector, wheel_base: float) -> Vector:
     left, right = wheels
-    turn = (right - left) / odometry.wheel_base
+    turn = (right - left) / wheel_base
     chord = (left + right) / 2 * np.sinc(turn / math.tau)
     return np.array([chord * math.cos(turn / 2), chord * math.sin(turn / 2), turn])

@@ -3,15 +3,18 @@
 import errno
 import os
 import termios
+import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent import futures
 from contextlib import contextmanager, suppress
 
 import serial
 
 from cnmd.faults import Fault
 from cnmd.robot.console import ENCODING
+from cnmd.robot.holders import other_holders
 
 POLL_S = 0.02
 """The longest that a read blocks, and so the longest that a stop goes unnoticed."""
@@ -52,10 +55,25 @@ class Port:
         is not blamed for time in which this process was held up."""
         self._serial: serial.Serial | None = None
 
-    def open(self) -> None:
+    def open(self, beat: Callable[[], None] = lambda: None) -> None:
+        """Connecting to a URL can take seconds. `beat` is called meanwhile, and may raise."""
         self.close()
+        opening: futures.Future[serial.Serial] = futures.Future()
+        threading.Thread(target=self._open, args=(opening,), name="open", daemon=True).start()
         try:
-            self._serial = serial.serial_for_url(
+            while not futures.wait([opening], POLL_S).done:
+                beat()
+        except BaseException:
+            opening.add_done_callback(_close_late)
+            raise
+        try:
+            self._serial = opening.result()
+        except (*_HANG_UP, ValueError) as error:
+            raise self._unopened(error) from error
+
+    def _open(self, opening: "futures.Future[serial.Serial]") -> None:
+        try:
+            line = serial.serial_for_url(
                 self.name,
                 baudrate=self.baud,
                 timeout=POLL_S,
@@ -63,8 +81,10 @@ class Port:
                 write_timeout=None if self.name.startswith("rfc2217:") else WRITE_TIMEOUT_S,
                 exclusive=True,
             )
-        except (*_HANG_UP, ValueError) as error:
-            raise self._unopened(error) from error
+        except Exception as error:
+            opening.set_exception(error)
+        else:
+            opening.set_result(line)
 
     def close(self) -> None:
         line, self._serial = self._serial, None
@@ -93,13 +113,29 @@ class Port:
     def wire_time(self, characters: int) -> float:
         return characters * 10 / self.baud
 
+    def contested(self) -> Fault | None:
+        """The fault to report if another program has the port open. The lock is only advisory."""
+        holders = other_holders(self.name)
+        return self._taken(holders) if holders else None
+
+    def _taken(self, holders: list[str]) -> Fault:
+        who = ", ".join(holders) or "perhaps a terminal, a getty or ModemManager"
+        return Fault(
+            "port_busy",
+            f"Another program ({who}) is reading {self.name}, and takes the robot's replies. "
+            f"Stop it; `sudo fuser -v {self.name}` lists who has the port.",
+        )
+
     @contextmanager
     def _line(self) -> Iterator[serial.Serial]:
-        if self._serial is None:
+        if (line := self._serial) is None:
             raise Fault("port_lost", f"{self.name} is not open. Check the robot's cable.")
         try:
-            yield self._serial
+            yield line
         except _HANG_UP as error:
+            # pyserial says this both of a hang-up and of bytes that another reader took first.
+            if "returned no data" in str(error) and _alive(line):
+                raise self._taken(other_holders(self.name)) from error
             raise Fault(
                 "port_lost",
                 f"{self.name} hung up ({error}). Check the cable and the adapter. If it comes back "
@@ -108,7 +144,14 @@ class Port:
 
     def _unopened(self, error: Exception) -> Fault:
         code = getattr(error, "errno", None)
-        if code in (errno.EACCES, errno.EPERM):
+        if code == errno.EPERM:
+            return Fault(
+                "port_denied",
+                f"A device policy, not the file's mode, forbids opening {self.name}. For the "
+                f"service, add `DeviceAllow={os.path.realpath(self.name)} rw` under [Service] with "
+                "`sudo systemctl edit cnmd`; for a container, pass the device in.",
+            )
+        if code == errno.EACCES:
             return Fault(
                 "port_denied",
                 f"This user may not open {self.name}. Add the user to the port's group, "
@@ -124,3 +167,15 @@ class Port:
             "port_missing",
             f"Cannot open {self.name} ({cause}). Plug the robot in, or correct robot.port.",
         )
+
+
+def _close_late(opening: "futures.Future[serial.Serial]") -> None:
+    with suppress(Exception):
+        opening.result().close()
+
+
+def _alive(line: serial.Serial) -> bool:
+    try:
+        return line.in_waiting >= 0
+    except _HANG_UP:
+        return False

@@ -33,15 +33,6 @@ def rig(_shared_rig):
 @pytest.fixture
 def hold_next_move(rig):
     """Makes the mock's next move run on until it is interrupted, and waits for it to begin."""
-    firmware = rig.device.firmware
-    parse = firmware.parse
-
-    def holding(line):
-        key, action = parse(line)
-        rig.device.trouble.delay = 600.0 if action.moves else 0.0
-        rig.device.shell.delay = rig.device.trouble.delay
-        return key, action
-
-    firmware.parse = holding
+    rig.world.stalled = "both"
     yield lambda: until(lambda: rig.device.truth()["moving"])
-    del firmware.parse
+    rig.world.stalled = None

@@ -19,6 +19,7 @@ from cnmd.daemon.systemd import Notifier
 from cnmd.faults import Fault
 from cnmd.jobs.snapshot import snapshot
 from cnmd.mock import flat
+from tests.robot.rigs import moves
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_a_job_that_arrives_during_start_up_waits_its_turn_and_can_be_stopped(st
     assert not waiting.outcome.done()
     compiled.set()
     assert len(waiting.outcome.result(600)["ranges"]) == 24
-    assert set(daemon.rig.device.ran) == {"SCAN"}
+    assert not moves(daemon.rig.device)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_job_that_arrives_during_start_up_waits_its_turn_and_can_be_stopped(st
     [
         "cnmd.robot.console.read_numbers",
         "cnmd.learning.survey.Survey.add",
-        "cnmd.robot.profile.Motor.line",
+        "cnmd.robot.dialect.Motor.line",
         "cnmd.robot.terminal.Terminal._reply",
         "cnmd.daemon.tapes.Tapes.add",
     ],

@@ -1,10 +1,11 @@
-"""Every way that a job can be cut short halts the robot, though the mock withholds its reply."""
+"""Every way that a job can be cut short halts the robot, though its wheels are still busy."""
 
 import signal
 
 import pytest
 
 from benchmarks.rig import outcome_of, until
+from tests.robot.rigs import moves
 
 
 @pytest.fixture
@@ -17,17 +18,13 @@ def moving(rig, hold_next_move):
     process.communicate()
 
 
-def moves(rig):
-    return [line for line in rig.device.ran if line != "SCAN"]
-
-
 def assert_halted(rig, before):
     assert not rig.device.truth()["moving"]
-    assert moves(rig) == before
+    assert moves(rig.device) == before
 
 
 def test_stop_halts_the_robot_and_fails_the_job(rig, moving):
-    before = moves(rig)
+    before = moves(rig.device)
     assert rig.do("status")["state"] == "move"
     assert rig.do("stop") == {"stopped": "move"}
     assert_halted(rig, before)
@@ -38,7 +35,7 @@ def test_stop_halts_the_robot_and_fails_the_job(rig, moving):
 
 
 def test_ctrl_c_halts_the_robot(rig, moving):
-    before = moves(rig)
+    before = moves(rig.device)
     moving.send_signal(signal.SIGINT)
     outcome = outcome_of(moving)
     assert (outcome.status, outcome.json["error"]["kind"]) == (1, "stopped")
@@ -46,7 +43,7 @@ def test_ctrl_c_halts_the_robot(rig, moving):
 
 
 def test_a_client_that_vanishes_halts_the_robot(rig, moving):
-    before, interrupts = moves(rig), rig.device.shell.interrupts
+    before, interrupts = moves(rig.device), rig.device.shell.interrupts
     moving.kill()
     until(lambda: rig.call("status")["state"] == "idle")
     assert rig.device.shell.interrupts > interrupts
@@ -62,7 +59,7 @@ def test_a_second_job_is_refused_and_leaves_the_first_running(rig, moving):
 
 
 def test_sigterm_halts_the_robot_and_ends_with_status_0(rig, moving):
-    before = moves(rig)
+    before = moves(rig.device)
     assert rig.stop(signal.SIGTERM) == 0
     assert_halted(rig, before)
     assert "shutting down" in outcome_of(moving).json["error"]["message"]
@@ -70,7 +67,7 @@ def test_sigterm_halts_the_robot_and_ends_with_status_0(rig, moving):
 
 
 def test_after_sigkill_the_next_daemon_first_halts_the_robot_and_moves_nothing(rig, moving):
-    before = moves(rig)
+    before = moves(rig.device)
     rig.stop(signal.SIGKILL)
     assert outcome_of(moving).status == 3
     assert rig.device.truth()["moving"]

@@ -15,12 +15,12 @@ from cnmd.mock.floors import load_floor
 from cnmd.mock.shell import Shell
 from cnmd.robot.link import Link
 from cnmd.space import Move
-from tests.robot.rigs import EXACT, HALL, mock, profile
+from tests.robot.rigs import EXACT, HALL, PLAIN, mock, profile
 
 MAPS = Path(__file__).parents[2] / "maps"
 
 
-def shell(base="hero2000"):
+def shell(base=PLAIN):
     robot = profile(base)
     world = World(HALL, robot, physics=EXACT)
     world.carry([2, 2, 0])
@@ -71,7 +71,7 @@ def test_it_runs_alone_on_a_sample_plan_and_takes_orders(tmp_path):
             assert json.loads(process.stdout.readline())["port"] == str(port)
             assert "no room" in order("carry -5 0 0")["error"]["message"]
             before = order("carry")["pose"]
-            with closing(Link(str(port), profile())) as link:
+            with closing(Link(str(port), profile("hero2000"))) as link:
                 link.connect()
                 link.move(Move(forward=0.1))
             assert order("truth")["pose"] != before

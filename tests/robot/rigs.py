@@ -3,6 +3,7 @@
 import fcntl
 import math
 import os
+import re
 import select
 import subprocess
 import termios
@@ -10,6 +11,7 @@ import threading
 import tty
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -21,9 +23,10 @@ from cnmd.robot.profile import Profile, load_profile
 
 EXACT = Physics()
 HALL = hall(0, area=30)
+PLAIN = str(Path(__file__).with_name("plain.yaml"))
 
 
-def profile(base="hero2000", **changes):
+def profile(base=PLAIN, **changes):
     """`commands__turn__positive="left"` changes that key."""
     data = (load_profile(base) if isinstance(base, str) else base).model_dump()
     for path, value in changes.items():
@@ -51,7 +54,7 @@ def linked(robot=None, believed=None, heartbeat=lambda: None, **options):
 
 
 def moves(device):
-    return [line for line in list(device.ran) if line[0] in "DT"]
+    return [line for line in list(device.ran) if re.match(r"[DT]|A=|BASE .*,", line)]
 
 
 @contextmanager

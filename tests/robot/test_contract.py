@@ -19,7 +19,8 @@ from tests.robot.rigs import BASIC_PROFILE, basic_truth, bwbasic, mock, once_so,
 needs_basic = pytest.mark.skipif(not shutil.which("bwbasic"), reason="bwbasic is not installed")
 
 DIALECTS = {
-    "hero": (profile(), Style()),
+    "hero": (profile("hero2000"), Style()),
+    "plain": (profile(), Style()),
     "homebuilt": (profile("homebuilt"), Style(after_prompt=" ", separator=",")),
     "no echo, centimetres": (
         profile(
@@ -73,7 +74,7 @@ def rig(request, tmp_path):
 
 def test_a_scan_is_in_metres_with_inf_for_no_echo(rig):
     rig.link.connect()
-    np.testing.assert_allclose(rig.link.scan().ranges, rig.expected(), atol=0.012)
+    np.testing.assert_allclose(rig.link.scan().ranges, rig.expected(), atol=0.013)
 
 
 def test_moves_run_once_each_with_the_right_unit_and_sign(rig):

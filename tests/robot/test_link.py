@@ -14,7 +14,7 @@ from cnmd.faults import Fault, Stopped
 from cnmd.robot import terminal
 from cnmd.robot.link import Link
 from cnmd.space import Move
-from tests.robot.rigs import cabled, linked, mock, moves, once, once_so, profile
+from tests.robot.rigs import PLAIN, cabled, linked, mock, moves, once, once_so, profile
 
 AHEAD = Move(forward=0.3175)
 QUICK = profile(body__speed=100, body__turn_speed_deg=1e4, body__scan_time=0)
@@ -222,7 +222,7 @@ def test_a_banner_while_idle_costs_nothing():
         assert link.move(AHEAD).certain
 
 
-@pytest.mark.parametrize("base", ["hero2000", "homebuilt"])
+@pytest.mark.parametrize("base", [PLAIN, "hero2000", "homebuilt"])
 def test_an_interrupt_from_another_thread_stops_the_wheels(base):
     with linked(profile(base, body__speed=0.01), time_scale=1) as (link, device):
         with during_a_move(device, link.interrupt), pytest.raises(Stopped):
@@ -345,7 +345,7 @@ def test_the_bumper_low_sonar_and_battery_come_with_the_scan():
     robot = profile("homebuilt", commands__low_sonar=low, commands__odometry=None)
     with linked(robot, at=(0.75, 2, math.pi)) as (link, device):
         assert link.scan()[1:] == (False, pytest.approx(0.4, abs=0.01), False)
-        device.firmware.battery = 10.9
+        device.world.battery = 0.1
         link.move(Move(forward=0.5))
         scans = [link.scan() for _ in range(20)]
         assert scans[0].bumped

@@ -17,28 +17,34 @@ def test_rounding_never_lengthens_a_drive_and_is_what_is_typed(profile, turn, fo
     rounded, drive = profile.rounded(Move(turn, forward)), profile.commands.drive
     assert -1e-8 <= abs(forward) - abs(rounded.forward) <= drive.least
     assert profile.rounded(rounded) == rounded
-    typed = float(drive.line(rounded.forward).split()[-1])
+    typed = float(drive.line(rounded.forward).split()[-1].split(",")[0])
     assert typed * drive.scale == pytest.approx(rounded.forward)
 
 
 def test_the_hero_turns_right_for_a_positive_value():
-    assert load_profile("hero2000").commands.turn.line(math.radians(30)) == "TURN -30"
+    turn = load_profile("hero2000").commands.turn
+    assert turn.line(math.radians(-90)) == "A=10.4:LFT A,2:RHT -A,2"
+    assert math.degrees(turn.least) == pytest.approx(0.87, abs=0.005)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("DRIVE {value}", "DRIVE", "{value}"),
-        ("DRIVE {value}", "DRIVE {value}\\rRUN", "one line"),
-        ("unit: inch, decimals: 1", "unit: m, decimals: 0", "raise decimals"),
-        ("unit: inch, decimals", "unit: feet, decimals", "inch"),
+        ("BASE {value}", "BASE", "{value}"),
+        ("BASE {value}", "BASE {value}\\rRUN", "one line"),
+        ("inch\n    decimals: 1", "m\n    decimals: 0", "raise decimals"),
+        ("unit: inch", "unit: feet", "inch"),
         ('newline: "\\r"', "newline: \\r", "double quotes"),
-        ("(?i)error", "(error", "regular expression"),
-        ("(?i)error", "error|", "every reply"),
+        ("ERROR", "(error", "regular expression"),
+        ("ERROR", "error|", "every reply"),
         ("radius: 0.36", "radius: 0.29", "corners"),
         ("radius: 0.36", "radius: .nan", "radius"),
         ("max_range: 3.2", "max_range: 0.05", "min_range"),
         ("cone_deg: 22", "cone_deg: 22\n  mounts: [[0, 0]]", "1 mounts for 24"),
+        ("line_limit: 80", "line_limit: 70", "commands.turn.watch can be 74"),
+        ("    wheel_base: 0.3356", "", "wheel_base"),
+        ("  travel:", "  #", "watch needs travel"),
+        ("decimals: 1", "gain: 0", "about 1"),
         ("echo: true", "ecko: true", "echo"),
     ],
 )

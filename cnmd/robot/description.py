@@ -1,0 +1,69 @@
+"""Where a robot's sonars point and how big it is, whatever drives it."""
+
+import math
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cnmd.files.document import Document
+from cnmd.sonar import Sonar
+from cnmd.space import Move, wrap
+
+MOST_SONARS = 360
+
+Metres = Annotated[float, Field(gt=0, le=100)]
+Offset = Annotated[float, Field(ge=-2, le=2)]
+
+
+class Sonars(Document):
+    bearings_deg: list[Annotated[float, Field(ge=-720, le=720)]] = Field(
+        min_length=1, max_length=MOST_SONARS
+    )
+    min_range: float = Field(ge=0)
+    max_range: Metres
+    cone_deg: float = Field(gt=0, le=120)
+    mounts: list[tuple[Offset, Offset]] | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min_range >= self.max_range:
+            raise ValueError("min_range must be less than max_range; both are in metres")
+        if self.mounts is not None and len(self.mounts) != len(self.bearings_deg):
+            raise ValueError(
+                f"there are {len(self.mounts)} mounts for {len(self.bearings_deg)} bearings; "
+                "give one [x, y] for each"
+            )
+        return self
+
+    @cached_property
+    def ring(self) -> Sonar:
+        bearings = wrap(np.radians(self.bearings_deg))
+        places = np.array(self.mounts) if self.mounts else np.zeros((len(bearings), 2))
+        mounts = np.column_stack([places, bearings])
+        return Sonar(mounts, math.radians(self.cone_deg), self.min_range, self.max_range)
+
+
+class Body(Document):
+    radius: float = Field(gt=0, le=2)
+    speed: float = Field(default=0.3, ge=0.001)
+    turn_speed_deg: float = Field(default=45.0, ge=0.1)
+    scan_time: float = Field(default=2.5, ge=0, le=600)
+    width: Metres | None = None
+    length: Metres | None = None
+
+    @model_validator(mode="after")
+    def _reaches_the_corners(self) -> Self:
+        if (self.width is None) != (self.length is None):
+            raise ValueError("give both width and length, or neither for a round body")
+        corner = math.hypot(self.width or 0, self.length or 0) / 2
+        if corner > self.radius + 1e-3:
+            raise ValueError(
+                f"radius must reach the corners, {corner:.3f} m away; "
+                "for a round body, remove width and length"
+            )
+        return self
+
+    def duration(self, move: Move) -> float:
+        return math.degrees(abs(move.turn)) / self.turn_speed_deg + abs(move.forward) / self.speed
