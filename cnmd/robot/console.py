@@ -131,12 +131,13 @@ def in_metres(readings: Vector, command: Ranging) -> Vector:
 
 
 def overshoots(ranges: Vector, sonar: Sonar) -> bool:
-    """Whether a third of a scan is echoes from well past the sonar's reach.
+    """Whether a third of a scan, or every echo of several, is from well past the sonar's reach.
 
     Equal ones count once, since they are a console's mark for silence.
     """
-    far = ranges[np.isfinite(ranges) & (ranges > OVERSHOOT * sonar.max_range)]
-    return len(np.unique(far)) >= max(2, len(sonar) / 3)
+    echoes = np.unique(ranges[np.isfinite(ranges)])
+    far = int((echoes > OVERSHOOT * sonar.max_range).sum())
+    return far >= max(2, len(sonar) / 3) or far == len(echoes) > 2
 
 
 def within_limits(ranges: Vector, sonar: Sonar) -> Vector:

@@ -8,16 +8,21 @@ import numpy as np
 from cnmd.faults import Fault
 from cnmd.robot import console
 from cnmd.robot.console import BLANK, Echo
-from cnmd.robot.dialect import METRES
+from cnmd.robot.dialect import METRES, Ranging
+from cnmd.robot.dialogue import SETUP_S
 from cnmd.robot.finding import Finding
 from cnmd.robot.port import Port
 from cnmd.robot.profile import Profile
-from cnmd.robot.terminal import GAP_S, KNOCK_S
+from cnmd.robot.terminal import BOOT_S, GAP_S, KNOCK_S
+from cnmd.space import Vector
 
 BAUDS = 9600, 115200, 57600, 38400, 19200, 4800, 2400, 1200, 300
 KNOCKS = 5
-"""Enough to outlast the reboot of a controller that resets when its port is opened."""
+SCANS = 3
+"""More than one, so that some sonar is likely to show what it prints for no echo."""
 JUNK = "#1#"
+PRINTED = {"bumper": None, "low_sonar": 1, "odometry": 2, "travel": 4, "battery": 1}
+"""How many numbers each optional command prints."""
 
 
 class Doctor:
@@ -25,12 +30,14 @@ class Doctor:
         self.port = Port(port, profile.serial.baud)
         self._profile = profile
         self._console = profile.console
-        self._break = (profile.console.cancel or "") + (profile.console.interrupt or "")
+        self._break = profile.console.break_keys
 
     def examine(self) -> Iterator[Finding]:
         """Findings up to the first failure, since each check rests on those before."""
         try:
             for finding in self._findings():
+                if finding.ok is False and (rival := self.port.contested()):
+                    raise rival
                 yield finding
                 if finding.ok is False:
                     return
@@ -43,11 +50,17 @@ class Doctor:
     def _findings(self) -> Iterator[Finding]:
         self.port.open()
         yield Finding("permissions", True, f"This user may open {self.port.name}.")
-        yield Finding("port", True, "It is open, and no other cnmd holds it.")
+        if rival := self.port.contested():
+            yield Finding("port", None, str(rival), "robot.port")
+        else:
+            yield Finding("port", True, "It is open, and no other cnmd holds it.")
         greeting = yield from self._greet()
         yield self._prompt(greeting)
         yield self._echo()
         heard = self._enter(self._profile.body.scan_time)
+        if not heard:
+            yield self._no_enter()
+        yield from self._setup()
         yield from self._scan(heard)
         yield self._cancel()
         yield from self._extras()
@@ -67,15 +80,27 @@ class Doctor:
     def _enter(self, seconds: float, line: str = "") -> str:
         return self._exchange(line + self._console.newline, 2 * seconds + 1, 2 * seconds + 1)
 
-    def _greet(self) -> Generator[Finding, None, str]:
+    def _knock(self, times: int) -> str:
         heard = ""
-        for _ in range(KNOCKS):
+        for _ in range(times):
             if _legible(heard := self._exchange(self._break)) or len(heard) > 3:
                 break
-        unmoved = not heard.strip(BLANK) or heard.strip() in ("^C", "^U^C")
-        if unmoved:
-            # Some consoles give no prompt for an interrupt while idle.
-            heard = self._enter(self._profile.body.scan_time, self._profile.commands.scan.send)
+        return heard
+
+    def _greet(self) -> Generator[Finding, None, str]:
+        heard, start = "", self.port.listened
+        unmoved, again = False, ""
+        # Opening the port resets many boards, and some take long to start.
+        while not heard and self.port.listened < start + BOOT_S:
+            heard = self._knock(KNOCKS)
+            if unmoved := not heard.strip(BLANK) or heard.strip() in ("^C", "^U^C"):
+                # Some consoles give no prompt for an interrupt while idle.
+                heard = self._enter(self._profile.body.scan_time, self._profile.commands.scan.send)
+        if _legible(heard) and console.before_prompt(heard, self._console) is None:
+            # That may have been the start of a banner.
+            while self.port.listened < start + BOOT_S and not (again := self._knock(1)):
+                pass
+            heard = heard if unmoved else again or heard
         if _legible(heard):
             yield Finding("baud", True, f"The robot answers legibly at {self.port.baud} baud.")
         else:
@@ -132,48 +157,85 @@ class Doctor:
         risk = "" if echoed else " A move that the line damages cannot be caught before it runs."
         return Finding("echo", True, f"The console {does}, as the profile says.{risk}")
 
+    def _setup(self) -> Iterator[Finding]:
+        for line in self._console.setup:
+            if self._reply(line, SETUP_S) is None:
+                yield Finding("setup", False, f"{line!r} was refused.", "console.setup")
+        if self._console.setup:
+            yield Finding("setup", True, "The setup lines are understood.")
+        if wait := self._profile.commands.scan.wait:
+            printed = self._numbers(wait, self._profile.body.scan_time, 1)
+            if printed is None:
+                detail = (
+                    f"{wait!r} was refused, or did not print a number within twice "
+                    "body.scan_time. Check that the head turns."
+                )
+                yield Finding("head", False, detail, "commands.scan.wait")
+            elif printed.any():
+                yield Finding("head", True, "The sonar's head turns.")
+            else:
+                detail = "The wait printed 0: either the head does not turn, or the room is dark."
+                yield Finding("head", None, detail, "console.setup")
+
     def _scan(self, heard: str) -> Iterator[Finding]:
         command, sonar = self._profile.commands.scan, self._profile.ring
         reply = console.before_prompt(heard, self._console)
-        if not heard:
-            yield self._no_enter()
         if reply is None:
             detail = f"{command.send!r} did not end in a prompt within twice its time."
             yield Finding("scan", False, detail, "body.scan_time")
             return
         try:
-            readings = console.read_numbers(reply.removeprefix(command.send))
-            ranges = console.in_metres(readings, command)
+            first = console.read_numbers(reply.removeprefix(command.send).lstrip(BLANK))
         except console.Garbled:
             detail = f"The robot answered {command.send!r} with {reply[:60]!a}, not with ranges."
             yield Finding("scan", False, detail, "commands.scan.send")
             return
-        if len(ranges) != len(sonar):
-            detail = f"A scan has {len(ranges)} numbers, but there are {len(sonar)} bearings."
+        if len(first) != len(sonar):
+            detail = f"A scan has {len(first)} numbers, but there are {len(sonar)} bearings."
             yield Finding("scan", False, detail, "sonar.bearings_deg")
-        echoes = ranges[np.isfinite(ranges)]
-        sane = (echoes < 1.05 * sonar.max_range) & (echoes.max(initial=0) > sonar.min_range)
-        reach = command.no_echo * command.scale / sonar.max_range
-        if not len(echoes) or sane.mean() < 0.75 or not 0.5 < reach < 100:
-            typical = np.median(readings)
-            unit = min(METRES, key=lambda name: abs(np.log(METRES[name] * typical / 1.5 + 1e-9)))
+        seconds = self._profile.body.scan_time
+        again = [self._numbers(command.send, seconds, len(sonar)) for _ in range(SCANS - 1)]
+        scans = [scan for scan in again if scan is not None]
+        # The first came before the setup, which may be what starts the sonar.
+        scans = scans if self._console.setup and scans else [first, *scans]
+        yield _silence("scan", command, np.concatenate(scans)) or self._units(scans)
+
+    def _units(self, scans: list[Vector]) -> Finding:
+        command, sonar = self._profile.commands.scan, self._profile.ring
+        readings = np.concatenate(scans)
+        ranges = console.in_metres(readings, command)
+        heard = np.isfinite(ranges)
+        echoes = ranges[heard]
+        if not len(echoes):
+            detail = (
+                f"Every range means no echo; one is {readings[0]:g}. Move the robot near a wall, "
+                "facing it, and check the sonar and commands.scan.no_echo."
+            )
+            return Finding("scan", False, detail, "commands.scan.unit")
+        sane = (echoes < 1.05 * sonar.max_range) & (echoes.max() > sonar.min_range)
+        reach = command.no_echo * command.scale / sonar.max_range if command.no_echo > 0 else 1
+        if sane.mean() < 0.75 or not 0.5 < reach < 100:
+            typical = np.percentile(readings[heard], 25)
+            unit = min(METRES, key=lambda name: abs(np.log(METRES[name] * typical / 1.2 + 1e-9)))
             detail = (
                 f"A typical reading is {typical:g}, which in {command.unit} with no_echo "
-                f"{command.no_echo:g} does not fit the sonar's range; the unit may be {unit}. "
-                "If no wall is in range, move the robot near one."
+                f"{command.no_echo:g} does not fit the sonar's range; the unit may be {unit}."
             )
-            yield Finding("scan", False, detail, "commands.scan.unit")
+            return Finding("scan", False, detail, "commands.scan.unit")
         detail = (
-            f"{len(ranges)} ranges, with {len(echoes)} echoes from {echoes.min():.2f} to "
-            f"{echoes.max():.2f} m. Check the nearest with a tape measure."
+            f"{len(sonar)} ranges, with about {round(len(echoes) / len(scans))} echoes from "
+            f"{echoes.min():.2f} to {echoes.max():.2f} m. Check the nearest with a tape measure."
         )
-        yield Finding("scan", True, detail)
+        return Finding("scan", True, detail)
 
     def _cancel(self) -> Finding:
         """Junk, taken back, must leave a line on which the scan command still works."""
         key = "cancel" if self._console.cancel else "interrupt"
         self._exchange(JUNK + getattr(self._console, key), GAP_S)
-        if self._works(self._profile.commands.scan.send, self._profile.body.scan_time, True):
+        if (
+            self._numbers(self._profile.commands.scan.send, self._profile.body.scan_time)
+            is not None
+        ):
             return Finding("cancel", True, "A half-typed line can be taken back.")
         detail = (
             f"{getattr(self._console, key)!r} did not discard a half-typed line, "
@@ -182,29 +244,54 @@ class Doctor:
         return Finding("cancel", False, detail, f"console.{key}")
 
     def _extras(self) -> Iterator[Finding]:
-        for key in "stop", "bumper", "low_sonar", "odometry", "battery":
-            if command := getattr(self._profile.commands, key):
-                if self._works(command.send, 0.5, prints=key != "stop"):
-                    yield Finding(key, True, f"{command.send!r} is understood.")
-                else:
-                    detail = f"{command.send!r} was refused, or its reply is not numbers."
-                    yield Finding(key, False, detail, f"commands.{key}.send")
+        commands = self._profile.commands
+        if commands.stop:
+            yield _understood("stop", commands.stop.send, self._reply(commands.stop.send, 0.5))
+        for key, count in PRINTED.items():
+            if command := getattr(commands, key):
+                readings = self._numbers(command.send, 0.5, count)
+                low = readings is not None and key == "low_sonar"
+                wrong = _silence(key, command, np.asarray(readings)) if low else None
+                yield wrong or _understood(key, command.send, readings)
 
-    def _works(self, line: str, seconds: float, prints: bool) -> bool:
+    def _numbers(self, line: str, seconds: float, count: int | None = None) -> Vector | None:
+        try:
+            return console.read_numbers(self._reply(line, seconds) or "", count)
+        except console.Garbled:
+            return None
+
+    def _reply(self, line: str, seconds: float) -> str | None:
+        """None if the line could not be typed, did not end, or was refused."""
         if self._console.echo:
             if console.judge_echo(line, self._exchange(line, gap=GAP_S / 2)) is not Echo.RIGHT:
                 self._exchange(self._break)
-                return False
+                return None
             heard = self._enter(seconds)
         else:
             heard = self._enter(seconds, line).lstrip(BLANK).removeprefix(line)
         reply = console.before_prompt(heard, self._console)
-        if reply is None or console.is_refusal(reply, self._console):
-            return False
-        try:
-            return not prints or len(console.read_numbers(reply)) > 0
-        except console.Garbled:
-            return False
+        if reply is None:
+            self._exchange(self._break)
+        return None if reply is None or console.is_refusal(reply, self._console) else reply
+
+
+def _understood(key: str, line: str, answer: object) -> Finding:
+    if answer is not None:
+        return Finding(key, True, f"{line!r} is understood.")
+    detail = f"{line!r} was refused, or its reply is not the numbers that it should be."
+    return Finding(key, False, detail, f"commands.{key}.send")
+
+
+def _silence(key: str, command: Ranging, readings: Vector) -> Finding | None:
+    """The failure, if the firmware marks no echo in a way that the profile does not know."""
+    unmarked = readings <= 0 if command.no_echo > 0 else readings[readings <= 0] > command.no_echo
+    if not unmarked.any():
+        return None
+    detail = (
+        f"A sonar reads {readings[readings <= 0].max():g}, which is how much firmware says no "
+        "echo. Set no_echo to 0; or, if something touches that sonar, move it away."
+    )
+    return Finding(key, False, detail, f"commands.{key}.no_echo")
 
 
 def _legible(heard: str) -> bool:

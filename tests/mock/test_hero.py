@@ -43,7 +43,9 @@ class Seat:
     def run(self, line):
         """What comes back after the echo."""
         heard = self.keys(line + "\r")
-        return (heard if heard.endswith(OK) else heard + self.wait(16 * (self.pace or 1), OK)).removeprefix(line)
+        return (
+            heard if heard.endswith(OK) else heard + self.wait(16 * (self.pace or 1), OK)
+        ).removeprefix(line)
 
     def numbers(self, line):
         return np.array(self.run(line).removesuffix(OK).split(), float)

@@ -15,7 +15,7 @@ from benchmarks.rig import until
 from cnmd.ctl.main import run
 from cnmd.robot import doctor
 from cnmd.robot.calibration import Calibration
-from tests.robot.rigs import linked, mock, moves, profile
+from tests.robot.rigs import PLAIN, linked, mock, moves, profile
 
 FACING_A_WALL = (1.2, 2.2, math.pi)
 BEARINGS = np.array(profile().sonar.bearings_deg)
@@ -119,7 +119,7 @@ def test_calibrate_moves_nothing_without_a_yes(answer, monkeypatch):
 def test_console_runs_piped_lines(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", StringIO("TURN 10\n\nSCAN\n"))
     with mock() as device:
-        assert run(["console", "--port", device.port]) == 0
+        assert run(["console", "--port", device.port, "--profile", PLAIN]) == 0
         assert list(device.ran) == ["TURN 10", "SCAN"]
     assert len(capsys.readouterr().out.split()) == 24
 
@@ -129,6 +129,7 @@ def test_console_passes_keys_through_and_leaves_the_robot_stopped():
     with mock(profile(body__speed=0.001), time_scale=1) as device:
         program = "from cnmd.ctl.main import main; main()"
         command = [sys.executable, "-c", program, "console", "--port", device.port]
+        command += ["--profile", PLAIN]
         with subprocess.Popen(command, stdin=terminal, stdout=terminal) as process:
             shown = b""
             while b"Ok" not in shown:
