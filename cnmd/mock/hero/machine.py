@@ -13,6 +13,9 @@ TICK_S = 0.04
 """The wheels are rolled in slices of this long."""
 BEARINGS = 24
 FARTHEST = 127.5
+PRINTING_S = 0.5
+"""A robot that stands still does not ping anew while one scan is printed. The world's random
+draws, and so a seeded run, then do not depend on where the head happened to be."""
 HEAD_PORT, HEAD_START = 0x5B, (0xBF, 24)
 
 
@@ -110,6 +113,8 @@ class Head:
         self._inches = [FARTHEST] * BEARINGS
         self._unheard: dict[int, Vector] = {}
         """Where the robot was as the head passed a bearing. Most are never asked for."""
+        self._pinged_at: Vector | None = None
+        self._since_ping = 0.0
         # The world has only the profile's sonars, in any order: take the nearest to each bearing.
         true = np.arange(BEARINGS) * math.tau / BEARINGS * (-1 if build.bearings_clockwise else 1)
         self._beams = np.abs(wrap(true[:, None] - world.profile.ring.bearings)).argmin(axis=1)
@@ -132,7 +137,9 @@ class Head:
             return
         first = math.floor(self._steps) + 1
         self._steps += seconds * BEARINGS / self._build.head_period
-        last = math.floor(self._steps)
+        last, self._since_ping = math.floor(self._steps), self._since_ping + seconds
+        if self._since_ping < PRINTING_S and self._world.pose is self._pinged_at:
+            return
         for step in range(max(first, last - BEARINGS + 1), last + 1):
             self._unheard[self._way * step % BEARINGS] = self._world.pose
 
@@ -141,6 +148,7 @@ class Head:
         if (then := self._unheard.get(index)) is not None:
             together = [each for each, pose in self._unheard.items() if pose is then]
             now, world.pose = world.pose, then
+            self._pinged_at, self._since_ping = then, 0.0
             try:
                 ranges = world.ping(self._beams[together])
             finally:
