@@ -183,7 +183,8 @@ class Device:
                 now = time.monotonic()
                 self._say(self.shell.advance(now) + self.shell.feed(self._hear(), now))
                 self._transmit(now)
-                due = min(self.shell.due, now + BURST_S if self._unsent else math.inf)
+                burst = min(BURST_S, len(self._unsent) * self._byte_s) if self._unsent else math.inf
+                due = min(self.shell.due, now + burst)
                 watched = [self._wake[0], *(self._pty or ())[:1]]
                 self._watching.acquire()
             wait = None if due == math.inf else max(0.0, due - time.monotonic())
