@@ -40,7 +40,7 @@ def save_for_ever(folder: Path, first: int, size: int, report: int) -> NoReturn:
         store = Store(folder)
         for number in itertools.count(first):
             store.save_map(numbered_map(number, size), "learn" if number % 9 else "errands")
-            store.routes.save("tour", numbered_route(number))
+            store.routes.save("tour", numbered_route(number), replace=True)
             os.write(report, b"%d\n" % number)
     finally:
         os._exit(1)
@@ -60,7 +60,7 @@ def kill_repeatedly(folder: Path, kills: int, size: int, seed: int) -> Tally:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             saved = int((reported + reports.read()).split()[-1])
-        in_mid_write += any(folder.rglob("*.draft"))
+        in_mid_write += any(folder.rglob(".*"))
         with Store(folder) as store:
             arrays, route = store.load_map(), store.routes.load("tour")
             either = saved, saved + 1

@@ -5,11 +5,14 @@ with Client() as robot:
     print(robot.goto_place("kitchen")["pose"])
 """
 
+import base64
 import json
 import socket
+import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NotRequired, Self, TypedDict, cast
+from typing import IO, Any, Literal, NotRequired, Self, TypedDict, cast
 
 from cnmd.faults import BadInput, Fault
 from cnmd.folders import socket_paths
@@ -19,8 +22,15 @@ Json = dict[str, Any]
 MOST_TURN_DEG = 3600
 """Of any angle in a request: ten turns."""
 
+FARTHEST_M = 100_000_000
+"""Of any coordinate. A plan's frame may be a grid that spans the Earth, such as UTM."""
+
 LONGEST_LINE_BYTES = 8 << 20
 """Of a request. The largest route that is read still fits, once escaped."""
+
+CHUNK_BYTES = 1 << 20
+LARGEST_TRANSFER_BYTES = 2_000_000_000
+"""A backup or a learned map goes through the socket in chunks, up to this in all."""
 
 ANSWER_S = 10.0
 """The daemon answers `status` and `stop` without waiting on anything, so by now it has hung."""
@@ -99,8 +109,8 @@ class Refused(Fault):
     """The daemon's answer to a request that failed. `details` holds what else it said."""
 
     def __init__(self, error: Json) -> None:
-        self.details: Json = dict(error["data"])
-        super().__init__(self.details.pop("kind"), error["message"])
+        super().__init__(error["data"]["kind"], error["message"])
+        self.details = {key: value for key, value in error["data"].items() if key != "kind"}
         if self.kind == "bad_input":
             self.exit_status = BadInput.exit_status
 
@@ -147,7 +157,18 @@ class Client:
         return cast(Status, self.call("status"))
 
     def stop(self) -> Json:
-        return self.call("stop")
+        """A crowded daemon may drop a new connection, so this tries again on another."""
+        deadline = time.monotonic() + ANSWER_S
+        with ExitStack() as others:
+            client: Client = self
+            while True:
+                try:
+                    return client.call("stop")
+                except NoDaemon:
+                    if time.monotonic() >= deadline:
+                        raise
+                others.close()
+                client = others.enter_context(Client(self.path))
 
     def learn(
         self,
@@ -195,6 +216,32 @@ class Client:
         self, x: float, y: float, heading: float | None = None, on_progress: OnProgress = None
     ) -> Arrived:
         return cast(Arrived, self.call("goto.pose", on_progress, x=x, y=y, heading=heading))
+
+    def rename(self, kind: Literal["place", "route", "map"], name: str, new_name: str) -> Json:
+        return self.call(f"{kind}.rename", name=name, new_name=new_name)
+
+    def backup(self, file: IO[bytes]) -> Json:
+        """Write all that the daemon has stored to `file`."""
+        made = self.call("backup")
+        transfer, offset = made.pop("transfer"), 0
+        while offset < made["size"]:
+            chunk = base64.b64decode(
+                self.call("download", transfer=transfer, offset=offset)["data"]
+            )
+            file.write(chunk)
+            offset += len(chunk)
+        return made
+
+    def restore(self, file: IO[bytes], replace: bool = False, source: str = "backup") -> Json:
+        """Add what the backup in `file` holds. Errors call it `source`."""
+        return self.call("restore", transfer=self.upload(file), replace=replace, source=source)
+
+    def upload(self, file: IO[bytes]) -> str:
+        """Send the rest of `file`, and return the `transfer` by which a request can name it."""
+        transfer: str = self.call("upload", data="")["transfer"]
+        while chunk := file.read(CHUNK_BYTES):
+            self.call("upload", transfer=transfer, data=base64.b64encode(chunk).decode())
+        return transfer
 
     def _send(self, method: str, params: Json) -> None:
         self._last_id += 1

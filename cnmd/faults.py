@@ -1,5 +1,7 @@
 """Named faults. Programs match on `kind`; people read the message, which gives the remedy."""
 
+from typing import Any
+
 
 class Fault(Exception):
     """A job or request that failed."""
@@ -9,6 +11,8 @@ class Fault(Exception):
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
+        self.details: dict[str, Any] = {}
+        """More for programs, beside `kind`."""
 
 
 class BadInput(Fault):

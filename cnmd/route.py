@@ -13,5 +13,5 @@ class Route:
     steps: Vector | None = None
     """If recorded: the step that led to each sensation, the first being zero."""
     states: Vector | None = None
-    """A state route's states, which mean something only in the map `map_id`."""
+    """A state route's states, which mean something only in the frame of the map `map_id`."""
     map_id: str | None = None

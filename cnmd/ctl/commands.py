@@ -34,6 +34,8 @@ COMMANDS = {
         "place": "places:app",
         "zone": "zones:app",
         "log": "logs:app",
+        "backup": "backups:backup",
+        "restore": "backups:restore",
     },
     "Without the daemon": {
         "doctor": "bringup:doctor",

@@ -1,6 +1,5 @@
 """cnmctl's rules for output and exit status. A command returns its JSON, or raises a Fault."""
 
-import io
 import json
 import signal
 import sys
@@ -8,10 +7,10 @@ from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from cnmd.client import Refused
 from cnmd.ctl.session import session, warn
 from cnmd.ctl.status import status, stop
 from cnmd.faults import Fault, Stopped
+from cnmd.streams import as_line, open_streams
 
 EXTRAS = {"aiohttp": "web", "matplotlib": "plots", "mcap": "bags", "rosbags": "bags"}
 
@@ -29,10 +28,9 @@ def run(arguments: list[str]) -> int:
         line = json.dumps(result, allow_nan=False) if session.json else ""
     except (Exception, KeyboardInterrupt) as error:
         fault = _as_fault(error)
-        warn(f"cnmctl: {fault}")
-        details = fault.details if isinstance(fault, Refused) else {}
+        warn(as_line(f"cnmctl: {fault}"))
         problem = {"kind": fault.kind, "message": str(fault)}
-        line = json.dumps({"error": problem, **session.details, **details})
+        line = json.dumps({"error": problem, **session.details, **fault.details})
         code = fault.exit_status
     if session.json:
         print(line)
@@ -65,7 +63,9 @@ def _as_fault(error: BaseException) -> Fault:
         if extra := EXTRAS.get(package):
             remedy = f'In a clone of cnmd, run: pip install ".[{extra}]"'
             return Fault("missing_extra", f"This needs {package}. {remedy}")
-    sys.excepthook(type(error), error, error.__traceback__)
+    from traceback import format_exception
+
+    warn("".join(format_exception(error)).rstrip())
     return Fault("internal", f"{type(error).__name__}: {error}. This is a bug in cnmd.")
 
 
@@ -73,6 +73,10 @@ def main() -> None:
     # A shell starts background commands with SIGINT ignored, but it must still stop the robot.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A terminal without ° must not fail a done job.
-    sys.exit(run(sys.argv[1:]))
+    session.stdout = open_streams()
+    code = run(sys.argv[1:])
+    sys.stdout.flush()
+    if error := session.stdout.failure:
+        warn(f"cnmctl: the output could not be written: {error.strerror}.")
+        code = code or 1
+    sys.exit(code)

@@ -1,13 +1,15 @@
 """`map`: looking at maps, exchanging them with ROS, and choosing among them."""
 
+import io
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cnmd.client import Json
+from cnmd.ctl.options import NewName
 from cnmd.ctl.saving import check_writable
-from cnmd.ctl.session import ask, connect, say, session
+from cnmd.ctl.session import ask, connect, say, session, warn
 from cnmd.ctl.words import date_words, table
 from cnmd.faults import Fault
 
@@ -56,34 +58,46 @@ def export(
 
     Example: cnmctl map export --ros floor.yaml
     """
-    from cnmd.ctl.view import fetch_plan
-    from cnmd.files.rosmap import write_plan
+    from cnmd.files.exports import write_export
+    from cnmd.files.rosmap import unpack_plan
 
     check_writable(ros)
-    with connect() as client:
-        plan = fetch_plan(client)
-    if plan is None:
+    found = ask("map.plan")
+    if found["plan"] is None:
         raise Fault("no_map", "There is no floor plan to export. Run `cnmctl learn` first.")
-    write_plan(ros, plan)
-    say(f"Wrote {ros} and its image.")
-    return {"file": str(ros)}
+    image = write_export(ros, unpack_plan(found["plan"]), found["id"])
+    say(f"Wrote {ros} and its image, {image.name}.")
+    return {"file": str(ros), "image": str(image)}
 
 
 @app.command("import")
 def import_map(
-    file: Annotated[Path, typer.Argument(help="The YAML file of a ROS map_server pair.")],
+    file: Annotated[
+        Path, typer.Argument(help="The YAML file of a ROS map_server pair, or `log learn`'s map.")
+    ],
     name: Annotated[
         str | None, typer.Option(help="By default, a new version of the map in use.")
     ] = None,
 ) -> Json:
-    """Make a floor plan the current map. `map restore` brings back the one before.
+    """Make a floor plan or a learned map the current one. `map restore` brings back the last.
 
     Example: cnmctl map import floor.yaml --name ground-floor
     """
+    from cnmd.files import maps
+    from cnmd.files.disk import read_bytes
+    from cnmd.files.exports import exported_id
     from cnmd.files.rosmap import pack_plan, read_plan
 
-    plan = pack_plan(read_plan(file))
-    return _current(ask("map.import", plan=plan, name=name))
+    if not maps.is_map_file(file):
+        plan = read_plan(file)
+        return show_current(
+            ask("map.import", plan=pack_plan(plan), id=exported_id(file, plan), name=name)
+        )
+    data, source = read_bytes(file, maps.MAX_BYTES), typer.format_filename(file)
+    maps.decode_map(data, source)
+    with connect() as client:
+        transfer = client.upload(io.BytesIO(data))
+        return show_current(client.call("map.import", transfer=transfer, source=source, name=name))
 
 
 @app.command("list")
@@ -107,18 +121,22 @@ def list_maps() -> Json:
     ]
     if rows:
         say(table([("", "name", "version", "made by", "saved", "size"), *rows]))
+    if others := [name for name in result["empty"] if name != result["current"]]:
+        say(f"Empty: {', '.join(others)}.")
     if not any(row[0] for row in rows):
         say(f"The map in use, {result['current']}, is empty.")
     return result
 
 
 @app.command()
-def use(name: Name) -> Json:
-    """Switch to another map. A new name starts an empty one.
+def use(
+    name: Name, new: Annotated[bool, typer.Option("--new", help="Start an empty map.")] = False
+) -> Json:
+    """Switch to another map, or start one.
 
-    Example: cnmctl map use first-floor
+    Example: cnmctl map use first-floor --new
     """
-    return _current(ask("map.use", name=name))
+    return show_current(ask("map.use", name=name, new=new))
 
 
 @app.command()
@@ -131,12 +149,23 @@ def restore(
 
     Example: cnmctl map restore 3
     """
-    return _current(ask("map.restore", version=version))
+    return show_current(ask("map.restore", version=version))
+
+
+@app.command()
+def rename(name: Name, new_name: NewName) -> Json:
+    """Give a map another name.
+
+    Example: cnmctl map rename default ground-floor
+    """
+    result = ask("map.rename", name=name, new_name=new_name)
+    say(f"Renamed {name} to {result['name']}.")
+    return result
 
 
 @app.command()
 def delete(name: Name) -> Json:
-    """Delete a map with all its versions. Routes and places stay.
+    """Delete a map with all its versions and zones. Routes and places stay.
 
     Example: cnmctl map delete first-floor
     """
@@ -145,7 +174,10 @@ def delete(name: Name) -> Json:
     return result
 
 
-def _current(result: Json) -> Json:
+def show_current(result: Json) -> Json:
     size = f"{result['map']['area']:.0f} m²" if result["map"] else "empty"
-    say(f"The map in use is {result['name']} ({size}).")
+    zones = f", with the zones {', '.join(result['zones'])}" if result["zones"] else ""
+    say(f"The map in use is {result['name']} ({size}){zones}.")
+    if result["fault"]:
+        warn(result["fault"]["message"])
     return result

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from cnmd.client import Json
+from cnmd.ctl.options import NewName, Replace
 from cnmd.ctl.progress import running
 from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import pose_words, table
@@ -15,13 +16,13 @@ Name = Annotated[str, typer.Argument(help="The place's name.")]
 
 
 @app.command()
-def save(name: Name) -> Json:
+def save(name: Name, replace: Replace = False) -> Json:
     """Scan, and store the sensation under a name. It outlives the map.
 
     Example: cnmctl place save kitchen
     """
     with running() as (client, _):
-        result = client.call("place.save", name=name)
+        result = client.call("place.save", name=name, replace=replace)
     say(f"Stored {name}.")
     return result
 
@@ -35,6 +36,17 @@ def list_places() -> Json:
     result = ask("place.list")
     rows = [(each["name"], each["pose"] and pose_words(each["pose"])) for each in result["places"]]
     say(table([("name", "saved at"), *rows]) if rows else "No places. See `place save`.")
+    return result
+
+
+@app.command()
+def rename(name: Name, new_name: NewName, replace: Replace = False) -> Json:
+    """Give a place another name.
+
+    Example: cnmctl place rename kitchen galley
+    """
+    result = ask("place.rename", name=name, new_name=new_name, replace=replace)
+    say(f"Renamed {name} to {result['name']}.")
     return result
 
 

@@ -40,7 +40,7 @@ def predict(
 
 
 def _move(word: str) -> Json:
-    key, _, number = word.partition("=")
+    key, _, number = word.lower().partition("=")
     try:
         amount = float(number)
         return {MOVES[key]: amount if key == "forward" else math.radians(amount)}

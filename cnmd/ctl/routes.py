@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cnmd.client import Json
+from cnmd.ctl.options import NewName, Replace
 from cnmd.ctl.saving import check_writable, save_text
 from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import table
@@ -21,12 +22,13 @@ def record(
     states: Annotated[
         bool, typer.Option("--states", help="Store states, which hold only in the current map.")
     ] = False,
+    replace: Replace = False,
 ) -> Json:
     """Store what is sensed from now until `route finish`, whichever job moves the robot.
 
     Example: cnmctl route record to-the-printer
     """
-    result = ask("route.record", name=name, states=states)
+    result = ask("route.record", name=name, states=states, replace=replace)
     say(f"Recording {name}. Move the robot, then run `cnmctl route finish`.")
     return result
 
@@ -94,6 +96,7 @@ def import_route(
     name: Annotated[
         str | None, typer.Option(help="By default the name in the file, or else the file's own.")
     ] = None,
+    replace: Replace = False,
 ) -> Json:
     """Store a route from a file.
 
@@ -102,8 +105,19 @@ def import_route(
     from cnmd.files.document import read_text
 
     text, source = read_text(file), typer.format_filename(file)
-    result = ask("route.import", text=text, source=source, name=name)
+    result = ask("route.import", text=text, source=source, name=name, replace=replace)
     say(f"Stored {result['name']}: {result['sensations']} sensations.")
+    return result
+
+
+@app.command()
+def rename(name: Name, new_name: NewName, replace: Replace = False) -> Json:
+    """Give a route another name.
+
+    Example: cnmctl route rename to-the-printer post-round
+    """
+    result = ask("route.rename", name=name, new_name=new_name, replace=replace)
+    say(f"Renamed {name} to {result['name']}.")
     return result
 
 

@@ -11,9 +11,15 @@ from cnmd.files.disk import write_durably
 
 def check_writable(path: Path | None) -> None:
     """Refuse a bad path before the work is done whose result it was to hold."""
-    if path is None or (path.exists() and not path.is_dir() and os.access(path, os.W_OK)):
+    if path is None:
         return
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+    folder = Path(os.path.realpath(path)).parent  # The draft is written there.
+    can_draft = os.path.isdir(folder) and os.access(folder, os.W_OK)  # noqa: PTH112 (never raises)
+    if os.access(path, os.F_OK):
+        fit = os.access(path, os.W_OK) and not path.is_dir() and (can_draft or not path.is_file())
+    else:
+        fit = can_draft
+    if not fit:
         raise BadInput(f"{path}: cannot be written. Name a file in a folder that you can write.")
 
 

@@ -16,6 +16,7 @@ Zones = Mapping[str, Points]
 
 MARGIN_M = 0.7
 SMALLEST_VIEW_M = 4.0
+FARTHEST_ZONE_M = 10_000.0
 
 
 def as_points(points: Points | None) -> Vector:
@@ -52,6 +53,12 @@ class Scene:
         self.path = as_points(status.get("path"))
         self.places = {each["name"]: as_pose(each["pose"]) for each in places if each.get("pose")}
         self.zones = {name: as_points(points) for name, points in (zones or {}).items()}
+        if plan is not None:  # One that awaits confirmation may be in a frame far from this.
+            self.zones = {
+                name: points
+                for name, points in self.zones.items()
+                if math.dist(points[0], plan.origin[:2]) < FARTHEST_ZONE_M
+            }
         self.echoes = np.empty((0, 2))
         if self.pose is not None and status.get("sensed") and "bearings" in robot:
             mounts = np.column_stack([as_points(robot["mounts"]), robot["bearings"]])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cnmd.client import Client, Json, NoDaemon
+from cnmd.streams import Outlet, as_lines
 
 STARTING_S = 3.0
 """So that `cnmd & cnmctl learn` works: a daemon listens within this long of being started."""
@@ -13,7 +14,13 @@ STARTING_S = 3.0
 
 class Session:
     def __init__(self) -> None:
+        self.stdout: Outlet | None = None
         self.reset()
+
+    @property
+    def unread(self) -> bool:
+        """Whether stdout takes no more, as when `head` has had its lines."""
+        return bool(self.stdout and self.stdout.error)
 
     def reset(self) -> None:
         self.socket: Path | None = None
@@ -45,8 +52,8 @@ def ask(method: str, **params: Any) -> Json:
 def say(text: str) -> None:
     """Print for a person. With --json, the command's return value is printed instead."""
     if not session.json:
-        print(text, flush=True)
+        print(as_lines(text), flush=True)
 
 
 def warn(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(as_lines(text), file=sys.stderr, flush=True)

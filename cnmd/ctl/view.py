@@ -12,4 +12,5 @@ def fetch_plan(client: Client) -> FloorPlan | None:
 
 def fetch_marks(client: Client) -> Json:
     """`trail`, `places` and `zones`, as the drawing functions take them."""
-    return client.call("trail") | client.call("place.list") | client.call("zone.list")
+    zones = client.call("zone.list")["zones"]
+    return client.call("trail") | client.call("place.list") | {"zones": zones}

@@ -32,7 +32,8 @@ def watch(
             if event["type"] == "status":
                 last = event["status"]
                 show(cast(Status, last))
-                if (once or session.json) and last["state"] in ("idle", "fault"):
+                ended = (once or session.json) and last["state"] in ("idle", "fault")
+                if ended or session.unread:
                     break
             elif event["type"] == "fault":
                 warn(f"fault: {event['message']}")

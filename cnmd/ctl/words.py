@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from cnmd.client import Pose, Status
+from cnmd.streams import as_line
 
 PROGRESS = {
     "area": "{} m² known",
@@ -53,7 +54,7 @@ def date_words(unix_time: float) -> str:
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:
-    cells = [[_number(cell) for cell in row] for row in rows]
+    cells = [[as_line(_number(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from cnmd.client import Json
+from cnmd.ctl.options import Replace
 from cnmd.ctl.session import ask, say
 from cnmd.ctl.words import table
 from cnmd.faults import BadInput
@@ -25,15 +26,18 @@ def add(
         list[str],
         typer.Argument(metavar="X,Y...", help="Metres on the map: two make a line, more an area."),
     ],
+    replace: Replace = False,
 ) -> Json:
     """Store a keep-out line or area in the current map. Every job honours it.
+
+    Give an area's corners in order round its outline.
 
     Example: cnmctl zone add stairs 4,1 5,1 5,2.5 4,2.5
     """
     corners = [_point(point) for point in points]
     if len(corners) < 2:
         raise BadInput("A zone takes two points for a line, or more for an area.")
-    result = ask("zone.set", name=name, points=corners)
+    result = ask("zone.set", name=name, points=corners, replace=replace)
     say(f"The robot now keeps out of {name}.")
     return result
 
@@ -45,11 +49,29 @@ def list_zones() -> Json:
     Example: cnmctl zone list
     """
     result = ask("zone.list")
+    notes = dict.fromkeys(result["unconfirmed"], "(unconfirmed: drawn in another frame)")
     rows = [
-        (name, " ".join(f"{x:.2f},{y:.2f}" for x, y in points))
+        (name, " ".join(f"{x:.2f},{y:.2f}" for x, y in points), notes.get(name, ""))
         for name, points in result["zones"].items()
     ]
-    say(table([("name", "points"), *rows]) if rows else "No zones. See `zone add`.")
+    say(table([("name", "points", ""), *rows]) if rows else "No zones. See `zone add`.")
+    if result["lost"]:
+        say("Some may be lost to a damaged file. Add those again, then run `zone confirm`.")
+    return result
+
+
+@app.command()
+def confirm(
+    name: Annotated[
+        str | None, typer.Argument(help="Without it: all lie right, and none is missing.")
+    ] = None,
+) -> Json:
+    """Say that a zone drawn in another frame lies right on this map. Look at `map show` first.
+
+    Example: cnmctl zone confirm stairs
+    """
+    result = ask("zone.confirm", name=name)
+    say(f"Confirmed {', '.join(result['confirmed']) or 'the zones as they are listed'}.")
     return result
 
 

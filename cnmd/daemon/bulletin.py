@@ -53,6 +53,9 @@ class Bulletin:
         with self._lock:
             before = self._standing.get(part)
             if (before and before.kind) == (fault and fault.kind):
+                if fault and str(fault) != str(before):
+                    self._standing[part] = fault
+                    self.update()
                 return False
             if fault:
                 self._standing[part] = fault

@@ -1,5 +1,6 @@
 """config.yaml: every key is optional, and an unknown one is an error."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +14,6 @@ from cnmd.methods import Methods, resolve
 from cnmd.robot.profile import shipped_profiles
 
 MOCK = "mock"
-GENERATED_FLOORS = ("office", "home", "flat", "room", "hall", "symmetric")
 SYSTEM_CONFIG = Path("/etc/cnmd/config.yaml")
 
 
@@ -96,13 +96,17 @@ def _anchored(config: Config, folder: Path) -> Config:
     def anchor(text: str | None, *names: str) -> str | None:
         if text is None or text in names or "://" in text:
             return text
-        return str(folder / (Path.home() / text[2:] if text.startswith("~/") else text))
+        path = folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+        return text.lower() if text.lower() in names and not os.path.lexists(path) else str(path)
 
     robot = {
         "port": anchor(config.robot.port, MOCK),
         "profile": anchor(config.robot.profile, *shipped_profiles()),
     }
-    floor = anchor(config.mock.floor, *GENERATED_FLOORS)
+    # A floor plan's file has a suffix; anything else is meant as a generated floor's name.
+    floor = (
+        anchor(config.mock.floor) if Path(config.mock.floor).suffix else config.mock.floor.lower()
+    )
     return config.model_copy(
         update={
             "robot": config.robot.model_copy(update=robot),

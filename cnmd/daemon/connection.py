@@ -3,11 +3,13 @@
 import asyncio
 import math
 import select
-from typing import Any
+import socket
+from contextlib import suppress
+from typing import Any, Self
 
 from pydantic_core import from_json, to_json
 
-from cnmd.client import Json
+from cnmd.client import LONGEST_LINE_BYTES, Json
 from cnmd.faults import BadInput, Fault
 
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD = -32700, -32600, -32601
@@ -15,6 +17,9 @@ INVALID_PARAMS, FAILED = -32602, -32000
 
 UNREAD_BYTES = 1 << 18
 """A client with this much still to read is sent no notifications until it catches up."""
+SHORT_LINE_BYTES = 1 << 16
+UNFINISHED_BYTES = 8 * LONGEST_LINE_BYTES
+"""Of longer lines that have yet to end, over all clients."""
 
 
 class Malformed(BadInput):
@@ -53,16 +58,67 @@ def failure(identity: Any, fault: Fault, details: Json | None = None) -> bytes:
     error = {
         "code": fault.code if isinstance(fault, Malformed) else code,
         "message": str(fault).encode(errors="replace").decode(),
-        "data": {"kind": fault.kind, **(details or {})},
+        "data": {"kind": fault.kind, **fault.details, **(details or {})},
     }
     return encode(id=identity, error=error)
 
 
+class Shared:
+    """What all the connections draw on."""
+
+    def __init__(self) -> None:
+        self.unfinished_bytes = 0
+        self._poll = select.epoll()
+        self._watched: dict[int, asyncio.Future[None]] = {}
+        asyncio.get_running_loop().add_reader(self._poll, self._tell)
+
+    def watch(self, descriptor: int) -> asyncio.Future[None]:
+        """Done when the peer hangs up. Closing the descriptor ends the watch without a word."""
+        self._poll.register(descriptor, select.EPOLLHUP | select.EPOLLONESHOT)
+        self._watched[descriptor] = asyncio.get_running_loop().create_future()
+        return self._watched[descriptor]
+
+    def _tell(self) -> None:
+        for descriptor, _ in self._poll.poll(0):
+            self._watched.pop(descriptor).set_result(None)
+
+
 class Connection:
-    def __init__(self, writer: asyncio.StreamWriter) -> None:
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, shared: Shared
+    ) -> None:
         self.writer = writer
+        self.admitted = False
+        """Until it is within the limit on clients."""
         self.subscribed = False
         self.pending: set[asyncio.Task[None]] = set()
+        self._reader = reader
+        self._shared = shared
+        self._closed = asyncio.ensure_future(self._until_closed())
+
+    @classmethod
+    async def open(cls, peer: socket.socket, shared: Shared) -> Self:
+        return cls(*await asyncio.open_unix_connection(sock=peer, limit=SHORT_LINE_BYTES), shared)
+
+    async def read_line(self) -> bytes:
+        """Empty at the end of input. After a Fault, the rest of the line is still unread."""
+        start = bytearray()
+        try:
+            while True:
+                try:
+                    line = bytes(start) + await self._reader.readuntil(b"\n")
+                    break
+                except asyncio.IncompleteReadError as ending:
+                    line = bytes(start) + ending.partial
+                    break
+                except asyncio.LimitOverrunError as overrun:
+                    self._check_room(len(start) + overrun.consumed)
+                    start += await self._reader.readexactly(overrun.consumed)
+                    self._shared.unfinished_bytes += overrun.consumed
+        finally:
+            self._shared.unfinished_bytes -= len(start)
+        _check_length(len(line) - 1)
+        return line
 
     def send(self, line: bytes) -> None:
         if not self.writer.is_closing():
@@ -72,17 +128,31 @@ class Connection:
         if self.writer.transport.get_write_buffer_size() < UNREAD_BYTES:
             self.send(line)
 
-    async def hung_up(self) -> None:
-        """Return once the client has gone. One that has only finished sending, as socat does
-        at the end of its input, is still there to read its answers."""
-        if self.writer.is_closing():
+    async def outlast_input(self) -> None:
+        """Return once the client has gone, or has nothing more to hear. One that has only finished
+        sending, as socat does at the end of its input, is still there to read its answers."""
+        if self.writer.is_closing() or not (self.pending or self.subscribed):
             return
-        loop, gone = asyncio.get_running_loop(), asyncio.Event()
-        # The duplicate outlives the transport, which closes its own on a failed write.
-        with select.epoll() as poll, self.writer.get_extra_info("socket").dup() as peer:
-            poll.register(peer, select.EPOLLHUP)
-            loop.add_reader(poll, gone.set)
-            try:
-                await gone.wait()
-            finally:
-                loop.remove_reader(poll)
+        gone = {self._closed, self._shared.watch(self.writer.get_extra_info("socket").fileno())}
+        while (self.pending or self.subscribed) and not any(each.done() for each in gone):
+            await asyncio.wait({*gone, *self.pending}, return_when=asyncio.FIRST_COMPLETED)
+
+    async def close(self) -> None:
+        """Returns once the client has read its last answer, or gone."""
+        self.writer.close()
+        await self._closed
+
+    async def _until_closed(self) -> None:
+        with suppress(OSError):
+            await self.writer.wait_closed()
+
+    def _check_room(self, length: int) -> None:
+        _check_length(length)
+        if self._shared.unfinished_bytes > UNFINISHED_BYTES:
+            raise Fault("busy", "Too many long requests are being sent at once. Try again.")
+
+
+def _check_length(length: int) -> None:
+    if length > LONGEST_LINE_BYTES:
+        message = f"A line is over the limit of {LONGEST_LINE_BYTES >> 20} MB."
+        raise Malformed(INVALID_REQUEST, message)

@@ -3,59 +3,79 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from cnmd.client import Json
-from cnmd.daemon.atlas import Atlas
 from cnmd.daemon.bulletin import Bulletin
-from cnmd.daemon.library import Library
+from cnmd.daemon.handlers.backups import BackupHandlers
+from cnmd.daemon.handlers.maps import MapHandlers
+from cnmd.daemon.handlers.routes import RouteHandlers
+from cnmd.daemon.handlers.transfers import Transfers
+from cnmd.daemon.handlers.zones import ZoneHandlers
 from cnmd.daemon.memory import Memory
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.tapes import Tapes
-from cnmd.files.shelf import check_name
-from cnmd.jobs import goto, learn, loop, manual, orient
+from cnmd.jobs import edits, goto, learn, loop, manual, orient
 from cnmd.jobs.job import Job
 from cnmd.jobs.navigator import Navigator
 from cnmd.robot.protocol import Robot
 from cnmd.space import Move
 
+STATIONARY = "sense", "place.save"
+"""The jobs that move nothing."""
+
 
 class Desk:
     def __init__(self, setup: Setup, bulletin: Bulletin, heartbeat: Callable[[], None]) -> None:
         self.memory = Memory(setup, bulletin, heartbeat)
-        self._library = library = Library(self.memory, setup.profile.ring, bulletin)
+        self._routes = routes = RouteHandlers(self.memory, setup.profile.ring, bulletin)
         self._tapes = Tapes(setup)
-        atlas = Atlas(self.memory, bulletin)
+        self._transfers = transfers = Transfers()
+        maps = MapHandlers(self.memory, bulletin, transfers, heartbeat)
+        backups = BackupHandlers(self.memory, bulletin, transfers, heartbeat)
+        zones = ZoneHandlers(self.memory)
         self.jobs: dict[str, Callable[..., Job]] = {
             "learn": self._learn,
             "sense": self._sense,
             "move": lambda turn, forward: manual.move(self._nav, Move(turn, forward)),
             "orient": lambda: orient.orient(self._nav),
             "goto.sensation": self._follow,
-            "goto.place": lambda name: goto.goto_sensation(self._nav, library.place(name)),
-            "goto.pose": lambda x, y, heading: goto.goto_pose(self._nav, x, y, heading),
-            "place.save": lambda name: self._save_place(check_name(name)),
+            "goto.place": lambda name: goto.goto_sensation(self._nav, routes.place(name)),
+            "goto.pose": self._goto_pose,
+            "place.save": lambda name, replace: self._save_place(
+                self.memory.store.places.check_free(name, replace), replace
+            ),
         }
         self.queries: dict[str, Callable[..., Json]] = {
             "predict": lambda moves: manual.predict(self._nav, [Move(**move) for move in moves]),
-            "preview": lambda **goal: goto.preview(self._nav, library.route(**goal)),
-            "place.preview": lambda name: goto.preview(self._nav, library.place(name)),
-            "place.list": library.list_places,
-            "place.delete": library.delete_place,
-            "route.record": library.record,
-            "route.finish": library.finish,
-            "route.cancel": library.cancel,
-            "route.list": library.list_routes,
-            "route.get": library.get_route,
-            "route.import": library.import_route,
-            "route.delete": library.delete_route,
-            "zone.list": atlas.list_zones,
-            "zone.set": atlas.set_zone,
-            "zone.delete": atlas.set_zone,
-            "map.plan": atlas.plan,
-            "map.list": atlas.list_maps,
-            "map.import": atlas.import_plan,
-            "map.use": atlas.use,
-            "map.delete": atlas.delete,
-            "map.restore": atlas.restore,
+            "preview": lambda **goal: goto.preview(self._nav, routes.route(**goal)),
+            "place.preview": lambda name: goto.preview(self._nav, routes.place(name)),
+            "place.list": routes.list_places,
+            "place.rename": routes.rename_place,
+            "place.delete": routes.delete_place,
+            "route.record": routes.record,
+            "route.finish": routes.finish,
+            "route.cancel": routes.cancel,
+            "route.list": routes.list_routes,
+            "route.get": routes.get_route,
+            "route.import": routes.import_route,
+            "route.rename": routes.rename_route,
+            "route.delete": routes.delete_route,
+            "zone.list": zones.list_zones,
+            "zone.set": zones.set_zone,
+            "zone.confirm": zones.confirm,
+            "zone.delete": zones.delete,
+            "map.plan": maps.plan,
+            "map.list": maps.list_maps,
+            "map.import": maps.import_map,
+            "map.use": maps.use,
+            "map.rename": maps.rename,
+            "map.delete": maps.delete,
+            "map.restore": maps.restore,
+            "backup": backups.backup,
+            "restore": backups.restore,
+            "upload": transfers.upload,
+            "download": transfers.download,
             "log.list": self._tapes.list_logs,
             "log.get": self._tapes.get_log,
         }
@@ -75,6 +95,8 @@ class Desk:
         job = self.jobs[method](**params)
         if self.memory.unusable:
             raise self.memory.unusable
+        if self.memory.zones_in_doubt and method not in STATIONARY:
+            raise self.memory.zones_in_doubt
         return job
 
     def run(self, name: str, job: Job, robot: Robot, between_steps: Callable[[], None]) -> Json:
@@ -93,6 +115,11 @@ class Desk:
         self.memory.finish()
         return {}
 
+    def tend(self) -> None:
+        """While there is no job."""
+        self.memory.retry()
+        self._transfers.drop_idle()
+
     def forget(self) -> None:
         self._nav.forget()
         self.memory.publish()
@@ -104,11 +131,16 @@ class Desk:
 
     def _sense(self) -> Job:
         result = yield from manual.sense(self._nav)
-        return result | {"text": self._library.text(self._library.here())}
+        return result | {"text": self._routes.text(self._routes.here())}
 
-    def _save_place(self, name: str) -> Job:
+    def _goto_pose(self, x: float, y: float, heading: float | None) -> Job:
+        if self.memory.frame:
+            edits.check_near(self._nav, np.array([x, y]), "The pose")
+        return goto.goto_pose(self._nav, x, y, heading)
+
+    def _save_place(self, name: str, replace: bool) -> Job:
         yield from manual.sense(self._nav)
-        return self._library.save_place(name)
+        return self._routes.save_place(name, replace)
 
     def _follow(self, reverse: bool, laps: int, resume: bool, **goal: Any) -> Job:
-        return goto.goto_sensation(self._nav, self._library.route(**goal), reverse, laps, resume)
+        return goto.goto_sensation(self._nav, self._routes.route(**goal), reverse, laps, resume)

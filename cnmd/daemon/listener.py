@@ -10,7 +10,7 @@ from pathlib import Path
 from cnmd.faults import BadInput, Fault
 
 LONGEST_PATH_BYTES = 107
-BACKLOG = 512
+BACKLOG = 4096
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def listening(path: Path) -> Iterator[socket.socket]:
         raise BadInput(
             f"socket: {path} is over the limit of {LONGEST_PATH_BYTES} bytes. Use a shorter path."
         )
-    if path.exists() and not path.is_socket():
+    if path.exists() and not (path.is_socket() or (path.is_file() and not path.stat().st_size)):
         raise BadInput(f"socket: {path} exists and is not a socket. Choose another path.")
     with ExitStack() as stack:
         listener = stack.enter_context(socket.socket(socket.AF_UNIX))

@@ -6,6 +6,8 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from cnmd.streams import as_line
+
 PRIORITIES = {"debug": 7, "info": 6, "warning": 4, "error": 3, "exception": 3, "critical": 2}
 
 
@@ -33,10 +35,7 @@ class _Stderr:
 
     @staticmethod
     def _write(line: str) -> None:
-        try:
-            sys.stderr.write(line + "\n")
-        except OSError:
-            return  # A log on a full disk or a closed pipe must not keep the robot from halting.
+        sys.stderr.write(as_line(line) + "\n")
 
 
 def _journal_reads_stderr() -> bool:
@@ -45,7 +44,6 @@ def _journal_reads_stderr() -> bool:
 
 
 def _fields(event: EventDict) -> str:
-    # repr keeps a newline or an escape code in a name from passing as a line of the log.
     name = event.pop("event")
     return " ".join([name, *(f"{key}={value!r}" for key, value in event.items())])
 

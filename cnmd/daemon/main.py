@@ -9,21 +9,24 @@ import socket
 import sys
 import threading
 from concurrent.futures import Future
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import structlog
 
-from cnmd.client import LONGEST_LINE_BYTES
+from cnmd.daemon.acceptor import Acceptor
 from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.config import load_config
-from cnmd.daemon.listener import BACKLOG, listening
+from cnmd.daemon.listener import listening
 from cnmd.daemon.logs import configure_logging
 from cnmd.daemon.pilot import Pilot
 from cnmd.daemon.server import Server
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.systemd import Notifier
 from cnmd.faults import Fault
+from cnmd.files.state_folder import PRIVATE_UMASK
+from cnmd.streams import as_line, open_streams
 
 SHUTDOWN_S = 20.0
 """To halt the robot and save. Less than the unit's TimeoutStopSec."""
@@ -42,6 +45,7 @@ def run(config_path: Path | None) -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # musl has none
         mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
         mallopt(M_TRIM_THRESHOLD, 4 * LARGE_BYTES)
+    os.umask(os.umask(0) & 0o077 | PRIVATE_UMASK)
     setup = Setup(config)
     with listening(config.socket_path) as listener:
         log.info(
@@ -59,16 +63,17 @@ async def _serve(setup: Setup, listener: socket.socket) -> None:
     pilot = Pilot(setup, bulletin, notifier)
     server = Server(pilot, bulletin)
     signalled = _signalled()
-    door = await asyncio.start_unix_server(
-        server.serve, sock=listener, limit=LONGEST_LINE_BYTES, backlog=BACKLOG
-    )
+    accepting = asyncio.create_task(Acceptor(listener, server.serve).run())
     notifier.send(f"READY=1\nSTATUS=Listening; the robot's port is {setup.config.robot.port}")
     flown = asyncio.wrap_future(_fly(pilot))
 
     await asyncio.wait([signalled, flown], return_when=asyncio.FIRST_COMPLETED)
     pilot.close()
     notifier.send("STOPPING=1")
-    door.close()
+    accepting.cancel()
+    with suppress(asyncio.CancelledError):
+        await accepting
+    listener.close()
     await asyncio.wait([flown], timeout=SHUTDOWN_S)
     await server.drain()
     if not flown.done():
@@ -110,6 +115,7 @@ def main() -> None:
     # Until there is a robot to halt, there is nothing to do but leave.
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: os._exit(0))
+    open_streams()
     parser = argparse.ArgumentParser(
         prog="cnmd",
         description="Drive a sonar robot, as cnmctl directs. Runs in the foreground.",
@@ -124,7 +130,7 @@ def main() -> None:
     try:
         run(parser.parse_args().config)
     except Fault as fault:
-        print(f"cnmd: {fault}", file=sys.stderr, flush=True)
+        print(as_line(f"cnmd: {fault}"), file=sys.stderr, flush=True)
         status = fault.exit_status
     # The start-up thread may be inside the compiler, which an orderly exit would crash.
     os._exit(status)

@@ -1,14 +1,18 @@
-"""The navigator of the current map, and when that map is written to the store."""
+"""The navigator and zones of the current map, and when that map is written to the store."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
 import structlog
 
-from cnmd.daemon.bulletin import Bulletin
+from cnmd.client import Json
+from cnmd.daemon.bulletin import Bulletin, problem
 from cnmd.daemon.setup import Setup
-from cnmd.faults import Fault
+from cnmd.faults import BadInput, Fault
+from cnmd.files.zones import ZoneSet
+from cnmd.jobs import edits
 from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.snapshot import snapshot
 from cnmd.space import Arrays
@@ -33,35 +37,97 @@ class Memory:
         self._heartbeat = heartbeat
         self._retry_at: float | None = None
         self._damaged = 0
-        self.navigator = self.fresh()
-        with suppress(Fault):
-            self.take_up(self.store.load_map)
+        self.zones = ZoneSet()
+        self.zones_in_doubt: Fault | None = None
+        """Why nothing may drive, until the owner has seen to the zones."""
+        self._id = ""
+        self.navigator: Navigator
+        self.take_up()
+
+    @property
+    def frame(self) -> str | None:
+        """The map's `id`, unless it is empty. A route that serves as a map for a while has none."""
+        return self._id if edits.is_mapped_as(self.navigator, self._id) else None
 
     def fresh(self, stored: Arrays | None = None) -> Navigator:
-        return Navigator(self._setup.profile, self._setup.methods, stored, self._heartbeat)
-
-    def take_up(self, load: Callable[[], Arrays | None]) -> None:
-        """Make the map that `load` returns the navigator's."""
         try:
-            self.replace(self.fresh(load()))
-        except Fault as cause:
-            self.replace(self.fresh())
-            self.unusable = Fault(
-                "bad_map",
-                f"The map {self.store.map_name!r} cannot be used. {cause} "
-                "It is kept as it is; `cnmctl map use NAME` takes or starts another.",
-            )
-            log.error("map unusable", message=str(self.unusable))
-            self._bulletin.set_fault("map", self.unusable)
-            raise self.unusable from cause
+            return Navigator(self._setup.profile, self._setup.methods, stored, self._heartbeat)
+        except (LookupError, ValueError, TypeError, MemoryError) as error:
+            if stored is None:
+                raise
+            raise BadInput(f"It is not a map as cnmd writes them ({error!r}).") from error
 
-    def replace(self, navigator: Navigator) -> None:
+    def open(self, name: str, stored: Arrays | None = None) -> tuple[Navigator, ZoneSet]:
+        """A stored map made ready for `replace`: its newest save, unless another is given."""
+        try:
+            zones, stored = self.store.load_zones(name), stored or self.store.load_map(name)
+            return self.fresh(stored), zones.with_those_in(stored)
+        except Fault as cause:
+            raise Fault(
+                "bad_map",
+                f"The map {name!r} cannot be used. {cause} It is kept as it is; "
+                "`cnmctl map use NAME` takes another, or with --new starts one.",
+            ) from cause
+
+    def take_up(self) -> None:
+        """Load the map in use, or note why that cannot be done."""
+        try:
+            if self.store.choice_lost:
+                raise Fault(
+                    "bad_map",
+                    "The file that names the map in use is damaged. Run `cnmctl map use NAME` "
+                    f"with one of: {', '.join(self.store.all_map_names())}.",
+                )
+            self.replace(*self.open(self.store.map_name))
+        except Fault as fault:
+            self.replace(self.fresh(), ZoneSet())
+            self.unusable = fault
+            log.error("map unusable", message=str(fault))
+            self._bulletin.set_fault("map", fault)
+
+    def replace(self, navigator: Navigator, zones: ZoneSet) -> None:
         self.navigator, self.unusable, self._retry_at = navigator, None, None
+        self._id = edits.id_of(navigator)
+        self._apply(zones)
         self._bulletin.set_fault("map", None)
         self._bulletin.set_fault("storage", None)
         self._bulletin.clear_trail()
         self.publish()
         self._bulletin.changed("map")
+
+    def leave(self) -> None:
+        """Lose nothing with the navigator that is about to be replaced."""
+        self.refuse_while_recording()
+        self.save_changes()
+
+    def refuse_while_recording(self) -> None:
+        if snapshot(self.navigator)["recording"]:
+            raise BadInput(
+                "A route is being recorded. Run `cnmctl route finish` or `cancel` first."
+            )
+
+    def summary(self) -> Json:
+        return {
+            "name": self.store.map_name,
+            "map": snapshot(self.navigator)["map"],
+            "zones": list(self.zones.zones),
+            "fault": problem(self.unusable or self.zones_in_doubt),
+        }
+
+    def save_zones(self, zones: ZoneSet) -> None:
+        if not self.store.saves(self.store.map_name):
+            self.save_changes()  # Or a power cut would leave a zone without its map.
+        self.store.save_zones(zones)
+        self._apply(zones)
+        self._bulletin.changed("zones")
+
+    def _apply(self, zones: ZoneSet) -> None:
+        self.zones, frame = zones, self.frame
+        here = {name: zone.points for name, zone in zones.zones.items() if zone.frame == frame}
+        edits.set_zones(self.navigator, {name: np.array(each) for name, each in here.items()})
+        self.zones_in_doubt = doubt = _doubt(zones, frame)
+        if self._bulletin.set_fault("zones", doubt) and doubt:
+            log.error("nothing drives", message=str(doubt))
 
     def publish(self) -> None:
         self._bulletin.update(**snapshot(self.navigator), map_name=self.store.map_name)
@@ -105,10 +171,10 @@ class Memory:
         if self.navigator.unsaved or self._retry_at is not None:
             self.save()
 
-    def save(self, label: str | None = None) -> None:
+    def save(self) -> None:
         arrays = self.navigator.arrays()
         try:
-            self.store.save_map(arrays, label or self.label)
+            self.store.save_map(arrays, self.label)
         except Fault as fault:
             self._retry_at = time.monotonic() + RETRY_S
             if self._bulletin.set_fault("storage", fault):
@@ -116,3 +182,27 @@ class Memory:
             raise
         self._retry_at = None
         self._bulletin.set_fault("storage", None)
+
+
+def _doubt(zones: ZoneSet, frame: str | None) -> Fault | None:
+    if zones.lost:
+        return Fault(
+            "zones_lost",
+            "This map's keep-out zones were damaged on the disk, so nothing drives. Restore a "
+            "backup; or add what `cnmctl zone list` lacks, then run `cnmctl zone confirm`.",
+        )
+    if not (names := ", ".join(zones.outside(frame))):
+        return None
+    if frame is None:
+        return Fault(
+            "zones_unconfirmed",
+            f"Nothing drives, because the map is lost on which these keep-out zones lay: {names}. "
+            "Import it or restore a backup; or `cnmctl zone delete` each, and learn again.",
+        )
+    return Fault(
+        "zones_unconfirmed",
+        f"Nothing drives, because these keep-out zones were drawn in another frame than this "
+        f"map's: {names}. Look at `cnmctl map show`. Then draw each again with `zone add "
+        "--replace`, keep it with `zone confirm`, or `zone delete` it; or go back with "
+        "`map restore`.",
+    )

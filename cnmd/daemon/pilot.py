@@ -102,7 +102,7 @@ class Pilot:
             if job := self.inbox.start_job():
                 self.inbox.finish_job(job, self._work(job, self._line, self._desk))
             else:
-                self._desk.memory.retry()
+                self._desk.tend()
 
     def _work(self, job: Task, line: Line, desk: "Desk") -> Json | Fault:
         """However the job ends, what it learned is saved."""

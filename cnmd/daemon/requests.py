@@ -6,10 +6,9 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from cnmd.client import MOST_TURN_DEG
+from cnmd.client import FARTHEST_M, LARGEST_TRANSFER_BYTES, MOST_TURN_DEG
 from cnmd.faults import BadInput
 
-FARTHEST_M = 10_000.0
 LONGEST_DRIVE_M = 100.0
 """Of one manual move: more is a slip of the unit, not a corridor."""
 MOST_TURN = math.radians(MOST_TURN_DEG)
@@ -28,6 +27,26 @@ class Params(BaseModel):
 
 class Named(Params):
     name: Name
+
+
+class Saving(Named):
+    replace: bool = False
+
+
+class Renaming(Named):
+    new_name: Name
+
+
+class Replacing(Renaming):
+    replace: bool = False
+
+
+class Use(Named):
+    new: bool = False
+
+
+class MaybeNamed(Params):
+    name: Name | None = None
 
 
 class Learn(Params):
@@ -65,7 +84,7 @@ class Pose(Params):
     heading: Angle | None = None
 
 
-class Record(Named):
+class Record(Saving):
     states: bool = False
 
 
@@ -73,27 +92,48 @@ class RouteText(Params):
     text: str
     name: Name | None = None
     source: str = Field("route", max_length=4096)
+    replace: bool = False
 
 
-class Zone(Named):
+class Zone(Saving):
     points: list[Point] = Field(min_length=2, max_length=MOST_CORNERS)
 
 
-class Import(Params):
-    plan: dict[str, Any]
-    name: Name | None = None
+class Import(MaybeNamed):
+    plan: dict[str, Any] | None = None
+    id: str | None = Field(None, pattern="^[0-9a-f]{32}$")
+    transfer: Name | None = None
+    source: str = Field("map", max_length=4096)
+
+    @model_validator(mode="after")
+    def _one_map(self) -> Self:
+        if (self.plan is None) == (self.transfer is None):
+            raise ValueError("give either `plan`, or the `transfer` of a learned map")
+        return self
+
+
+class Upload(Params):
+    data: str
+    transfer: Name | None = None
+
+
+class Download(Params):
+    transfer: Name
+    offset: int = Field(0, ge=0, le=LARGEST_TRANSFER_BYTES)
+
+
+class RestoreBackup(Params):
+    transfer: Name
+    replace: bool = False
+    source: str = Field("backup", max_length=4096)
 
 
 class Restore(Params):
-    version: int | None = Field(None, ge=0)
+    version: int | None = Field(None, ge=0, le=10**9)
 
 
 class Moves(Params):
     moves: list[Move] = Field(max_length=MOST_MOVES)
-
-
-class Log(Params):
-    name: Name | None = None
 
 
 class When(Enum):
@@ -125,8 +165,9 @@ METHODS = {
     "goto.sensation": Method(When.JOB, Journey, "goto-sensation"),
     "goto.place": Method(When.JOB, Named, "goto"),
     "goto.pose": Method(When.JOB, Pose, "goto"),
-    "place.save": Method(When.JOB, Named, "place"),
+    "place.save": Method(When.JOB, Saving, "place"),
     "place.list": Method(When.BETWEEN_STEPS),
+    "place.rename": Method(When.BETWEEN_STEPS, Replacing),
     "place.delete": Method(When.BETWEEN_STEPS, Named),
     "route.record": Method(When.BETWEEN_STEPS, Record),
     "route.finish": Method(When.BETWEEN_STEPS),
@@ -134,18 +175,25 @@ METHODS = {
     "route.list": Method(When.BETWEEN_STEPS),
     "route.get": Method(When.BETWEEN_STEPS, Named),
     "route.import": Method(When.BETWEEN_STEPS, RouteText),
+    "route.rename": Method(When.BETWEEN_STEPS, Replacing),
     "route.delete": Method(When.BETWEEN_STEPS, Named),
     "zone.list": Method(When.BETWEEN_STEPS),
     "zone.set": Method(When.BETWEEN_STEPS, Zone),
+    "zone.confirm": Method(When.BETWEEN_STEPS, MaybeNamed),
     "zone.delete": Method(When.BETWEEN_STEPS, Named),
     "log.list": Method(When.BETWEEN_STEPS),
-    "log.get": Method(When.BETWEEN_STEPS, Log),
+    "log.get": Method(When.BETWEEN_STEPS, MaybeNamed),
     "map.plan": Method(When.BETWEEN_STEPS),
     "map.list": Method(When.BETWEEN_STEPS),
     "map.import": Method(When.IDLE, Import),
-    "map.use": Method(When.IDLE, Named),
+    "map.use": Method(When.IDLE, Use),
+    "map.rename": Method(When.IDLE, Renaming),
     "map.delete": Method(When.IDLE, Named),
     "map.restore": Method(When.IDLE, Restore),
+    "backup": Method(When.IDLE),
+    "restore": Method(When.IDLE, RestoreBackup),
+    "upload": Method(When.BETWEEN_STEPS, Upload),
+    "download": Method(When.BETWEEN_STEPS, Download),
     "predict": Method(When.IDLE, Moves),
     "preview": Method(When.IDLE, Goal),
     "place.preview": Method(When.IDLE, Named),

@@ -2,12 +2,11 @@
 
 import asyncio
 import difflib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from cnmd.client import LONGEST_LINE_BYTES, Json
 from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.connection import (
-    INVALID_REQUEST,
     NO_SUCH_METHOD,
     Connection,
     Malformed,
@@ -20,13 +19,12 @@ from cnmd.daemon.requests import METHODS, When, checked
 from cnmd.daemon.tasks import Task
 from cnmd.faults import Fault
 
-MOST_CLIENTS = 400
-"""Leaves room under the usual limit of 1,024 open files."""
 MOST_PENDING = 16
 """Unanswered requests of one client."""
 STATUS_EVERY_S = 0.1
 STOP_WAIT_S = 3.0
 """`stop` answers when the job has ended, or after this long if it is still saving."""
+LONGEST_STOP_BYTES = 1024
 
 
 class Server:
@@ -35,62 +33,44 @@ class Server:
         self._bulletin = bulletin
         self._loop = asyncio.get_running_loop()
         self._clients: set[Connection] = set()
+        self._turn = asyncio.Lock()
         self._job_owner: Connection | None = None
         self._status_due = False
         self._status_sent = 0.0
         bulletin.listener = self._on_event
 
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client = Connection(writer)
+    async def serve(self, client: Connection) -> None:
         self._clients.add(client)
         try:
-            if len(self._clients) > MOST_CLIENTS:
-                client.send(
-                    failure(None, Fault("busy", f"Over {MOST_CLIENTS} clients. Close some."))
-                )
-            else:
-                await self._read(reader, client)
-        except (OSError, asyncio.CancelledError):
+            await self._read(client)
+        except OSError:
             pass
+        except Fault as fault:
+            # The rest of the line would arrive as a new one, so the connection ends here.
+            client.send(failure(None, fault))
         finally:
             self._clients.discard(client)
             for answer in client.pending:
                 answer.cancel()
-            writer.close()
 
     async def drain(self) -> None:
         """Give the last answers a moment to reach their clients."""
         if pending := {answer for client in self._clients for answer in client.pending}:
             await asyncio.wait(pending, timeout=STATUS_EVERY_S)
 
-    async def _read(self, reader: asyncio.StreamReader, client: Connection) -> None:
-        while True:
-            try:
-                line = await reader.readline()
-            except ValueError:
-                # The rest of the line would arrive as a new one, so the connection ends here.
-                message = f"A line is over the limit of {LONGEST_LINE_BYTES >> 20} MB."
-                client.send(failure(None, Malformed(INVALID_REQUEST, message)))
-                return
-            if not line:
-                break
-            if line.strip():
-                self._dispatch(line, client)
+    async def _read(self, client: Connection) -> None:
+        while line := await client.read_line():
+            # One request is served in each round of the event loop, so a round stays short
+            # however many clients are talking. A stop does not queue with them.
+            async with nullcontext() if _is_stop(line) else self._turn:
+                if line.strip():
+                    self._dispatch(line, client)
+                await asyncio.sleep(0)
             if not client.pending:  # Else a client that left its answers unread could not stop.
                 await client.writer.drain()
             elif client.writer.transport.get_write_buffer_size() > LONGEST_LINE_BYTES:
                 return
-            await asyncio.sleep(0)  # readline does not yield while it has lines in hand.
-        if client.pending or client.subscribed:
-            await self._outlast_input(client)
-
-    async def _outlast_input(self, client: Connection) -> None:
-        gone = asyncio.ensure_future(client.hung_up())
-        try:
-            while not gone.done() and (client.pending or client.subscribed):
-                await asyncio.wait({gone, *client.pending}, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            gone.cancel()
+        await client.outlast_input()
 
     def _dispatch(self, line: bytes, client: Connection) -> None:
         try:
@@ -118,6 +98,8 @@ class Server:
             if job is None or len(client.pending) >= MOST_PENDING:
                 return {"stopped": job and job.name}
             answer = self._loop.create_task(self._answer_stop(client, request, job))
+        elif not client.admitted and method != "status":
+            raise Fault("busy", "The daemon has too many clients. Close some.")
         else:
             params = checked(method, request.get("params") or {})
             if METHODS[method].when is When.AT_ONCE:
@@ -185,3 +167,10 @@ class Server:
             line = encode(method="event", params=event)
             for client in subscribers:
                 client.notify(line)
+
+
+def _is_stop(line: bytes) -> bool:
+    with suppress(Malformed):
+        short = len(line) <= LONGEST_STOP_BYTES and b'"stop"' in line
+        return short and parse(line)["method"] == "stop"
+    return False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cnmd.client import Json
 from cnmd.daemon.config import Config
+from cnmd.files import state_folder
 from cnmd.files.store import Store
 from cnmd.robot.profile import load_profile
 
@@ -16,9 +17,10 @@ class Setup:
         self.config = config
         self.methods = config.in_force
         self.profile = load_profile(config.robot.profile)
-        # Locked under the mock too, so that no two daemons share any part of it.
-        self._root = Store(config.state_path)
-        self.store = Store(self._mock_folder()) if config.is_mock else self._root
+        if config.is_mock:  # Locked all the same, so that no two daemons share any part of it.
+            state_folder.lock(config.state_path)
+            state_folder.tidy(config.state_path)
+        self.store = Store(self._mock_folder() if config.is_mock else config.state_path)
 
     def facts(self) -> Json:
         """The part of the status that never changes."""
@@ -53,4 +55,4 @@ class Setup:
         mock = self.config.mock
         floor = re.sub(r"\W", "_", Path(mock.floor).stem)
         area = f"-{mock.area:g}m2" if mock.area else ""
-        return self.config.state_path / "mock" / f"{floor}-{mock.seed}{area}"
+        return self.config.state_path / state_folder.MOCK_FOLDER / f"{floor}-{mock.seed}{area}"

@@ -5,8 +5,8 @@ import time
 from cnmd.client import Json
 from cnmd.daemon.setup import Setup
 from cnmd.files.disk import reading
+from cnmd.files.names import no_such
 from cnmd.files.recorder import Recorder, format_sidecar, read_sidecar
-from cnmd.files.shelf import no_such
 from cnmd.jobs.navigator import Navigator
 
 

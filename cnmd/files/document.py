@@ -84,12 +84,13 @@ class Tree:
         return known
 
     def _respell(self, problem: ErrorDetails) -> bool:
-        """Rewrite a decimal comma or a capitalised choice in place, if that is the trouble."""
+        """Rewrite a decimal comma or a choice in another case in place, if that is the trouble."""
         text, place = problem["input"], self._known(problem["loc"])
         if not isinstance(text, str) or not place:
             return False
         if problem["type"] == "literal_error":
-            plain = text.lower()
+            choices = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
+            plain = next((each for each in choices if each.lower() == text.strip().lower()), text)
         elif problem["type"] == "float_parsing" and _DECIMAL_COMMA.fullmatch(text):
             plain = text if _THOUSANDS.fullmatch(text) else text.replace(",", ".")
         else:

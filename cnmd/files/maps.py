@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from cnmd.faults import BadInput, Fault
-from cnmd.files.disk import check_version, read_bytes, write_durably
+from cnmd.files.disk import check_version, read_bytes, reading, write_durably
 from cnmd.space import Arrays
 
-VERSION = 1
+VERSION = 2
+"""Format 1 also held the zones. A release that expects them there must not open this one."""
 MAX_BYTES = 500_000_000
 
 _TRAILER = re.compile(rb"cnmd-map (\d{1,4}) crc32 ([0-9a-f]{8})\Z")
@@ -38,14 +39,34 @@ def encode_map(arrays: Arrays) -> bytes:
     return buffer.getvalue()
 
 
+def is_map_file(path: Path) -> bool:
+    """Whether it starts as one does. It may yet be damaged."""
+    with reading(path):
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(4) == b"PK\x03\x04"
+
+
+def format_version(data: bytes) -> int:
+    """0 for what is no map."""
+    trailer = _TRAILER.search(data[-64:])
+    return int(trailer[1]) if trailer else 0
+
+
+def is_intact(data: bytes) -> bool:
+    trailer = _TRAILER.search(data[-64:])
+    body = memoryview(data)[:-_CHECKSUM_BYTES]
+    return trailer is not None and int(trailer[2], 16) == zlib.crc32(body)
+
+
 def decode_map(data: bytes, source: object) -> Arrays:
     damaged = Damaged(
         f"{source}: not a cnmd map, or a damaged one. Use a file that `cnmctl log learn` wrote."
     )
-    trailer = _TRAILER.search(data[-64:])
-    if not trailer or int(trailer[2], 16) != zlib.crc32(memoryview(data)[:-_CHECKSUM_BYTES]):
+    if not is_intact(data):
         raise damaged
-    check_version(source, int(trailer[1]), VERSION)
+    check_version(source, format_version(data), VERSION)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:

@@ -1,12 +1,16 @@
 """Routes as YAML, recorded or typed by hand."""
 
+import json
 import math
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
 import yaml
 from pydantic import BeforeValidator, Field
 
+from cnmd.client import FARTHEST_M, MOST_TURN_DEG
+from cnmd.faults import BadInput
 from cnmd.files.disk import check_version
 from cnmd.files.document import Document, Place, Tree
 from cnmd.route import Route
@@ -20,6 +24,10 @@ LOOSE_BEARING = math.radians(15)
 SAME_BEARING = math.radians(1)
 RANGE_SLACK = 1.1
 """Noise can carry a reading a little past the sonar's reach; more than this is a wrong unit."""
+LONGEST_STEP_M = 100.0
+LARGEST_SPAN_M2 = 100_000.0
+"""Of the rectangle round a route's steps. With no map, a grid is laid over all of it."""
+SPAN_MARGIN_M = 10.0
 
 
 def _far_as_null(value: Any) -> Any:
@@ -33,6 +41,9 @@ def _stated(value: Any) -> Any:
 
 
 _Metres = Annotated[float, Field(ge=0)] | None
+_Step = Annotated[float, Field(ge=-LONGEST_STEP_M, le=LONGEST_STEP_M)]
+_Coordinate = Annotated[float, Field(ge=-FARTHEST_M, le=FARTHEST_M)]
+_Degrees = Annotated[float, Field(ge=-MOST_TURN_DEG, le=MOST_TURN_DEG)]
 _Reading = Annotated[_Metres, BeforeValidator(_far_as_null)]
 _Distance = Annotated[_Metres, BeforeValidator(_stated)]
 
@@ -44,15 +55,15 @@ class _Sensation(Document):
     right: _Distance = None
     behind: _Distance = None
     at_deg: dict[str, _Distance] = Field(default_factory=dict)
-    step: Annotated[list[float], Field(min_length=3, max_length=3)] | None = None
-    state: Annotated[list[float], Field(min_length=1)] | None = None
+    step: Annotated[list[_Step], Field(min_length=3, max_length=3)] | None = None
+    state: Annotated[list[_Coordinate], Field(min_length=1)] | None = None
 
 
 class _Route(Document):
     version: int = VERSION
     name: Annotated[str, Field(max_length=200)] | None = None
     map_id: str | None = None
-    bearings_deg: Annotated[list[float], Field(min_length=1)] | None = None
+    bearings_deg: Annotated[list[_Degrees], Field(min_length=1)] | None = None
     sensations: Annotated[list[_Sensation], Field(min_length=1)]
 
 
@@ -88,7 +99,34 @@ def parse_route(text: str, sonar: Sonar, source: str = "route") -> Route:
     if states is not None and route.map_id is None:
         raise tree.refuse(("sensations", 0, "state"), "states need the `map_id` of their map.")
     steps = _stacked(tree, "step", [each.step for each in route.sensations])
+    if steps is not None and _span_m2(steps) > LARGEST_SPAN_M2:
+        raise tree.refuse(
+            ("sensations",),
+            f"the steps range over more than {LARGEST_SPAN_M2:,.0f} m2. Give them in metres.",
+        )
     return Route(sensations, route.name, steps, states, route.map_id)
+
+
+def _span_m2(steps: Vector) -> float:
+    headings = np.cumsum(steps[:, 2]) - steps[:, 2]
+    track = np.r_[0, np.cumsum((steps[:, 0] + 1j * steps[:, 1]) * np.exp(1j * headings))]
+    return float((np.ptp(track.real) + SPAN_MARGIN_M) * (np.ptp(track.imag) + SPAN_MARGIN_M))
+
+
+def renamed(text: str, name: str) -> str:
+    """A route's text with another `name`, if it has one. Comments and layout stay."""
+    text = text.removeprefix("\N{BYTE ORDER MARK}")
+    with suppress(BadInput):
+        Tree(text, name).validate(_Route)
+        root: Any = yaml.compose(text, yaml.CSafeLoader)
+        for key, value in root.value:
+            if key.value.strip().lower() == "name" and value.value:
+                start, end = value.start_mark.index, value.end_mark.index
+                end = start + len(text[start:end].rstrip())
+                edited = text[:start] + json.dumps(name, ensure_ascii=False) + text[end:]
+                Tree(edited, name)  # The old name may have been an anchor that others use.
+                return edited
+    return text
 
 
 def _columns(tree: Tree, recorded_deg: list[float] | None, sonar: Sonar) -> list[int]:

@@ -2,9 +2,59 @@
 
 import numpy as np
 
-from cnmd.space import Vector
+from cnmd.faults import BadInput
+from cnmd.space import Array, Vector
 
 POST_SPACING_M = 0.05
+SMALLEST_M = 0.01
+"""Points nearer than this are one point, and an area thinner than this is none."""
+LONGEST_FENCE_M = 20_000.0
+"""Of all the zones together. Every move is checked against every post."""
+
+
+def check_outline(points: Vector) -> None:
+    """Refuse an outline that does not enclose what its owner takes it to."""
+    # A corner may be given twice running, as the first often is to close the outline.
+    corners = points[_edge_lengths(points) >= SMALLEST_M / 2] - points[0]
+    if np.hypot(*np.ptp(points, axis=0)) < SMALLEST_M or len(corners) < 2:
+        raise BadInput("The zone's points are all the same, so it is empty. Give different ones.")
+    if len(points) == 2:
+        return
+    across = np.linalg.svd(corners - corners.mean(axis=0))[2][-1]
+    if np.ptp(corners @ across) < SMALLEST_M:
+        raise BadInput(
+            "The zone's points lie on one line, so its area is empty. Give the corners of an "
+            "area, or just the two ends of a line."
+        )
+    if _crosses_itself(corners @ [1, 1j]):
+        raise BadInput(
+            "The zone's edges cross, like a bow-tie, which would leave part of it open. Give the "
+            "corners in order round the outline, not row by row."
+        )
+
+
+def check_length(zones: list[Vector]) -> None:
+    if sum(_edge_lengths(points).sum() for points in zones) > LONGEST_FENCE_M:
+        raise BadInput(
+            f"The zones' edges would come to over {LONGEST_FENCE_M / 1000:g} km. "
+            "Give the points in metres, or delete a zone."
+        )
+
+
+def _edge_lengths(points: Vector) -> Vector:
+    return np.asarray(np.hypot(*(np.roll(points, -1, axis=0) - points).T))
+
+
+def _crosses_itself(corners: Array) -> bool:
+    """Whether edges that are not neighbours cross or touch. Corners are complex numbers."""
+    index, edges = np.arange(len(corners)), np.roll(corners, -1) - corners
+    # Each corner (a column) as seen from each edge (a row), which runs from 0 to 1.
+    starts = np.round((corners - corners[:, None]) / edges[:, None], 9)
+    ends = np.roll(starts, -1, axis=1)
+    straddles = starts.imag * ends.imag < 0
+    own = (index - index[:, None]) % len(corners) < 2
+    touches = (starts.imag == 0) & (starts.real >= 0) & (starts.real <= 1) & ~own
+    return bool((straddles & straddles.T).any() or touches.any())
 
 
 def fence(zones: dict[str, Vector]) -> Vector:

@@ -53,6 +53,7 @@ class PredictiveMap:
         self.sonar, self.heartbeat = sonar, heartbeat
         self._stored = dict(stored or {})
         self.id = str(stored["id"]) if stored else uuid.uuid4().hex
+        """Names the frame: every version of a map in which coordinates mean the same has it."""
         self.revision = 0
         self.topology = Geometry(variable, section(stored, "topology"))
         self.field = EchoField(sonar, section(stored, "field"))
@@ -65,6 +66,7 @@ class PredictiveMap:
         self.samples = Samples.stored(samples) if samples else none
         self.imported = plan and FloorPlan(plan["cells"], float(plan["resolution"]), plan["origin"])
         self.zones: dict[str, Vector] = section(stored, "zones") or {}
+        """In force for the jobs. They are stored on their own, but for map files of format 1."""
         self.fitted = bool(stored["fitted"]) if stored else True
         """False while the samples' poses have moved since D last learned them all."""
         self.usual_score = float(stored["usual_score"]) if stored else 1.0
@@ -73,7 +75,7 @@ class PredictiveMap:
 
     def arrays(self) -> Arrays:
         parts = {"topology": self.topology.arrays(), "field": self.field.arrays()}
-        parts |= {"samples": self.samples.arrays(), "zones": self.zones}
+        parts |= {"samples": self.samples.arrays(), "zones": {}}
         parts["audibility"] = self.audibility.arrays()
         parts |= {name: learner.arrays() for name, learner in self.learners.items()}
         if self.imported:

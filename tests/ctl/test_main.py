@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -108,6 +109,33 @@ def test_status_imports_nothing_heavy():
 
 
 def test_the_shell_completes_commands():
-    asking = {"_CNMCTL_COMPLETE": "complete_bash", "COMP_WORDS": "cnmctl map re", "COMP_CWORD": "2"}
+    asking = {
+        "_CNMCTL_COMPLETE": "complete_bash",
+        "COMP_WORDS": "cnmctl map res",
+        "COMP_CWORD": "2",
+    }
     offered = subprocess.run(PROGRAMS / "cnmctl", env=asking, capture_output=True, text=True)
     assert offered.stdout.split() == ["restore"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status"), [("--help", 0), ("experiment", 0), ("--json stop", 3)]
+)
+def test_a_closed_pipe_is_met_with_silence(words, status):
+    unread, pipe = os.pipe()
+    os.close(unread)
+    command = [PROGRAMS / "cnmctl", *words.split()]
+    ended = subprocess.run(command, stdout=pipe, stderr=pipe if status else subprocess.PIPE)
+    os.close(pipe)
+    assert (ended.returncode, ended.stderr or b"") == (status, b"")
+
+
+def test_escape_sequences_in_a_file_reach_the_terminal_as_text(capsys):
+    header = (
+        "resolution: 0.05\norigin: [0, 0, 0]\nnegate: 0\noccupied_thresh: 0.6\nfree_thresh: 0.2"
+    )
+    Path("plan.yaml").write_text(f'image: "\\e]0;title\\a\\x9b2J\\r\\nok\\u202e.pgm"\n{header}')
+    assert run(["map", "import", "plan.yaml"]) == 2
+    printed = capsys.readouterr().err
+    assert printed.removesuffix("\n").isprintable()
+    assert "\\x1b]0;title" in printed

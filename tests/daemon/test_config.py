@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from cnmd.daemon.config import GENERATED_FLOORS, Config, load_config
+from cnmd.daemon.config import Config, load_config
 from cnmd.faults import BadInput
 from cnmd.folders import default_socket, default_state_dir, socket_paths
 from cnmd.methods import Methods
@@ -41,8 +41,11 @@ def test_the_shipped_configs_commented_methods_are_the_defaults(load):
     assert config.in_force == Methods()
 
 
-def test_the_floors_that_config_knows_are_the_mocks():
-    assert set(GENERATED_FLOORS) == set(FLOORS)
+@pytest.mark.parametrize("floor", FLOORS)
+def test_choices_may_be_typed_in_any_case(load, floor):
+    text = f"mock: {{floor: {floor}}}\nrobot: {{port: mock, profile: hero2000}}\nlog_level: debug"
+    assert load(text.title()) == load(text.upper()) == load(text)
+    assert load(text).mock.floor == floor
 
 
 def test_relative_paths_start_from_the_file(load, tmp_path):

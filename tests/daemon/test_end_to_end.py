@@ -123,7 +123,7 @@ def test_the_guard_ends_a_manual_move_at_a_wall(rig):
 def test_a_zone_is_stored_with_its_map_and_bars_the_way(rig):
     rig.do("goto", "--pose", 0, 0)
     rig.do("zone", "add", "pen", "-0.7,-0.7", "0.7,-0.7", "0.7,0.7", "-0.7,0.7")
-    rig.call("map.use", name="empty")
+    rig.call("map.use", name="empty", new=True)
     assert rig.do("zone", "list")["zones"] == {}
     rig.call("map.use", name="default")
     assert len(rig.do("zone", "list")["zones"]["pen"]) == 4

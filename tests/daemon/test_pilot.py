@@ -151,6 +151,6 @@ def test_a_full_disk_is_a_named_fault_and_the_map_is_saved_once_there_is_room(st
         assert (fault.kind, "No space left" in str(fault)) == ("storage", True)
         assert daemon.bulletin.status["state"] == "fault"
         assert stored_scans(daemon) == before
-        assert daemon.call("map.use", name="other").kind == "storage"
+        assert daemon.call("map.use", name="other", new=True).kind == "storage"
     until(lambda: daemon.bulletin.status["state"] == "idle")
     assert stored_scans(daemon) == daemon.bulletin.status["map"]["scans"] > before

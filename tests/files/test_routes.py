@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cnmd.faults import BadInput
-from cnmd.files.routes import format_route, parse_route
+from cnmd.files.routes import format_route, parse_route, renamed
 from cnmd.route import Route
 
 
@@ -75,3 +75,20 @@ def test_what_is_written_reads_back(sonar, rows, name):
     assert_allclose(back.sensations, route.sensations, atol=1e-4)
     assert_allclose([back.steps, back.states], [steps, states], atol=1e-5)
     assert (back.name, back.map_id) == (name, "1e5")
+
+
+@pytest.mark.parametrize(
+    "steps", [["1e308, 0, 0"], ["0, 0, -1e300"], ["500, 0, 0"], 20 * ["90, 90, 0"]], ids=str
+)
+def test_huge_steps_are_refused_with_their_line(sonar, steps):
+    text = "sensations:\n" + "".join(f"- {{ahead: 1, step: [{step}]}}\n" for step in steps)
+    with pytest.raises(BadInput, match=r"line \d.*step"):
+        parse_route(text, sonar)
+
+
+@pytest.mark.parametrize("written", ["Name: old  # mine", "name: 'ö 🛏'", "name: >\n  old\n", ""])
+def test_renaming_changes_the_name_alone(sonar, written):
+    text = renamed(f"# ü 🛏\r\n{written}\nsensations: [{{ahead: 1}}]  # far\n", "Mum's: 1")
+    assert parse_route(text, sonar).name == ("Mum's: 1" if written else None)
+    assert text.startswith("# ü 🛏\r\n")
+    assert text.endswith("\nsensations: [{ahead: 1}]  # far\n")

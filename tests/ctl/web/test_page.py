@@ -171,8 +171,30 @@ def test_a_zone_is_stored_where_it_was_drawn(page, rig):
     tap(page, "Save zone")
     expect(page.locator("#zone-list")).to_contain_text("stairs")
     assert rig.call("zone.list")["zones"]["stairs"] == pytest.approx(corners, abs=0.03)
+    for corner in corners[:2]:
+        tap_map(page, corner)
+    page.get_by_label("Zone name").fill("stairs")
+    tap(page, "Save zone")
+    expect(page.locator("#offer")).to_contain_text("already a zone named stairs")
+    assert len(rig.call("zone.list")["zones"]["stairs"]) == 3
+    tap(page, "Replace")
+    expect(page.locator("#zone-list")).to_contain_text("line")
     rig.call("zone.delete", name="stairs")
     expect(page.locator("#zone-list li")).to_have_count(0)
+
+
+def test_a_place_is_replaced_only_after_asking(page, rig):
+    rig.call("place.save", name="door")
+    for answer in "Cancel", "Replace":
+        catch_up(page)
+        page.get_by_label("Place name").fill("door")
+        scans = rig.world.scans
+        tap(page, "Save place")
+        expect(page.locator("#offer")).to_contain_text("already a place named door")
+        catch_up(page)
+        assert rig.world.scans == scans
+        tap(page, answer)
+    told(page, "Saved door")
 
 
 def test_what_a_user_types_stays_text(page):

@@ -3,7 +3,7 @@
 import { unpackFloor } from "./floor.js";
 import { Link } from "./link.js";
 import { MapView } from "./map.js";
-import { $, deleteButton, element, jobButton, onName, row } from "./parts.js";
+import { $, deleteButton, element, jobButton, row } from "./parts.js";
 import { detailWords, facts, isBusy, stateWords } from "./words.js";
 
 const MESSAGE_MS = 5000;
@@ -25,6 +25,7 @@ let tab = "home";
 let messageTimer;
 let shownPlan = null;
 let fetchingPlan = false;
+let nameInUse = null;
 
 export const view = new MapView($("map"), $("dial"), scene, onTap);
 export const link = new Link({ open: onOpen, close: onClose, event: onEvent });
@@ -44,10 +45,14 @@ const refresh = {
     $("route-list").replaceChildren(...rows);
   },
   async zones() {
-    scene.zones = (await link.call("zone.list")).zones;
-    const rows = Object.entries(scene.zones).map(([name, corners]) =>
-      row(name, corners.length > 2 ? "area" : "line", remover("zone", name)),
+    const { zones, unconfirmed, lost } = await link.call("zone.list");
+    scene.zones = zones;
+    const rows = Object.entries(zones).map(([name, corners]) =>
+      unconfirmed.includes(name)
+        ? row(name, "drawn on another map: does it lie right?", remover("zone", name), confirmer(name))
+        : row(name, corners.length > 2 ? "area" : "line", remover("zone", name)),
     );
+    if (lost) rows.push(row("Some zones may be lost", "Draw them again, then confirm.", confirmer()));
     $("zone-list").replaceChildren(...rows);
   },
   async faults() {
@@ -160,7 +165,8 @@ async function request(method, params, done = () => "") {
     tell(done(await link.call(method, params)));
     return true;
   } catch (error) {
-    complain(error);
+    if (error.in_use) nameInUse = error.in_use;
+    else complain(error);
     return false;
   }
 }
@@ -182,6 +188,34 @@ const arrival = ({ arrived }) => (arrived ? "Arrived." : "It did not arrive.");
 const goToPlace = (name) => job("goto.place", { name }, arrival);
 const remover = (kind, name) => deleteButton(name, () => request(`${kind}.delete`, { name }));
 
+function confirmer(name) {
+  const onclick = () => request("zone.confirm", name ? { name } : {});
+  return Object.assign(element("button", "Confirm"), { onclick, ariaLabel: `Confirm ${name ?? "the zones"}` });
+}
+
+// Saves under the form's name, and asks first if that would replace something.
+function onSave(form, kind, save) {
+  const attempt = async (params) => {
+    nameInUse = null;
+    if (await save(params)) return form.reset();
+    if (!nameInUse) return;
+    offer(`There is already a ${kind} named ${nameInUse}.`, "Replace", () => {
+      withdrawOffer();
+      attempt({ ...params, replace: true });
+    });
+  };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    attempt({ name: form.elements.name.value.trim() });
+  };
+}
+
+function offer(text, action, onTap) {
+  $("offer-text").textContent = text;
+  Object.assign($("offer-go"), { textContent: action, onclick: onTap });
+  $("offer").hidden = false;
+}
+
 function runRoute(route) {
   const manner = { reverse: $("reverse").checked, laps: $("patrol").checked ? 0 : 1 };
   return job("goto.sensation", { route, ...manner }, arrival);
@@ -195,9 +229,8 @@ function onTap([x, y], place) {
     scene.draft.push([x, y]);
   } else if (place || scene.floor.isFree([x, y])) {
     scene.target = place ? [place.pose.x, place.pose.y] : [x, y];
-    $("offer-text").textContent = place ? `Go to ${place.name}?` : "Go here?";
-    $("offer-go").onclick = () => (place ? goToPlace(place.name) : job("goto.pose", { x, y }, arrival));
-    $("offer").hidden = false;
+    if (place) offer(`Go to ${place.name}?`, "Go", () => goToPlace(place.name));
+    else offer("Go here?", "Go", () => job("goto.pose", { x, y }, arrival));
   }
   render();
 }
@@ -239,14 +272,15 @@ for (const button of $("pad").children) {
     job("move", { forward: forward * metres, turn: (turn * degrees * Math.PI) / 180 });
   };
 }
-onName($("place-form"), (name) => job("place.save", { name }, () => `Saved ${name}.`));
-onName($("route-form"), async (name) => {
-  const begun = await request("route.record", { name }, () => "Drive the route, or tap the map. Then finish.");
+onSave($("place-form"), "place", (params) => job("place.save", params, ({ name }) => `Saved ${name}.`));
+onSave($("route-form"), "route", async (params) => {
+  const begun = await request("route.record", params, () => "Drive the route, or tap the map. Then finish.");
   if (begun) showTab("drive");
   return begun;
 });
-onName($("zone-form"), async (name) => {
-  const saved = await request("zone.set", { name, points: scene.draft }, () => `It will keep out of ${name}.`);
+onSave($("zone-form"), "zone", async (params) => {
+  const zone = { ...params, points: scene.draft };
+  const saved = await request("zone.set", zone, ({ name }) => `It will keep out of ${name}.`);
   if (saved) showTab("zones");
   return saved;
 });

@@ -36,10 +36,3 @@ export function jobButton(label, name, onTap) {
   button.dataset.job = "";
   return button;
 }
-
-export function onName(form, submit) {
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    if (await submit(form.elements.name.value.trim())) form.reset();
-  };
-}

@@ -1,6 +1,6 @@
 """The stored routes and places, read and written for this robot's sonars."""
 
-from dataclasses import replace
+import dataclasses
 from pathlib import PurePath
 
 import numpy as np
@@ -8,29 +8,38 @@ import numpy as np
 from cnmd.client import Json
 from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.memory import Memory
-from cnmd.faults import Fault
-from cnmd.files.routes import format_route, parse_route
-from cnmd.files.shelf import check_name
+from cnmd.faults import BadInput, Fault
+from cnmd.files.named_store import NamedStore
+from cnmd.files.names import check_name
+from cnmd.files.routes import format_route, parse_route, renamed
 from cnmd.jobs import edits
 from cnmd.jobs.snapshot import snapshot
 from cnmd.route import Route
 from cnmd.sonar import Sonar
 
 
-class Library:
+class RouteHandlers:
     def __init__(self, memory: Memory, sonar: Sonar, bulletin: Bulletin) -> None:
         self._memory = memory
         self._routes, self._places = memory.store.routes, memory.store.places
         self._sonar = sonar
         self._bulletin = bulletin
-        self._lengths: dict[str, int | None] = {}
+        self._lengths: dict[int, int] = {}
+        """By the hash of the text, which takes far longer to parse than to read."""
         self._unstored: Route | None = None
         """A finished recording that the disk would not take."""
 
     def route(self, route: str | None, text: str | None = None, source: str = "route") -> Route:
         if route is not None:
             text, source = self._routes.load(route), f"The stored route {route!r}"
-        return parse_route(text or "", self._sonar, source)
+        parsed = parse_route(text or "", self._sonar, source)
+        if (
+            (states := parsed.states) is not None
+            and states.shape[1] == 3
+            and parsed.map_id == self._memory.frame
+        ):
+            edits.check_near(self._memory.navigator, states[:, :2], f"{source}: a state")
+        return parsed
 
     def place(self, name: str) -> Route:
         """Its sensation, and the pose that it was saved at, which counts only in that map."""
@@ -44,8 +53,8 @@ class Library:
     def text(self, route: Route) -> str:
         return format_route(route, self._sonar)
 
-    def record(self, name: str, states: bool) -> Json:
-        name = check_name(name)
+    def record(self, name: str, states: bool, replace: bool) -> Json:
+        name = self._routes.check_free(name, replace)
         edits.begin_route(self._memory.navigator, name, states)
         self._unstored = None
         return {"name": name, "sensations": 0, "states": states}
@@ -53,7 +62,7 @@ class Library:
     def finish(self) -> Json:
         navigator = self._memory.navigator
         route = self._unstored = self._unstored or navigator.teacher.finish(navigator.map)
-        stored = self._store(route.name or "route", self.text(route), route)
+        stored = self._store(route.name or "route", self.text(route), route, replace=True)
         self._unstored = None
         return stored
 
@@ -61,9 +70,10 @@ class Library:
         unstored, self._unstored = self._unstored, None
         return {"name": unstored.name if unstored else self._memory.navigator.teacher.cancel()}
 
-    def import_route(self, text: str, source: str, name: str | None) -> Json:
+    def import_route(self, text: str, source: str, name: str | None, replace: bool) -> Json:
         route = self.route(None, text, source)
-        stored = self._store(name or route.name or PurePath(source).stem, text, route)
+        name = self._not_being_recorded(name or route.name or PurePath(source).stem)
+        stored = self._store(name, text, route, replace)
         del stored["text"]
         return stored
 
@@ -74,19 +84,21 @@ class Library:
         names = self._routes.names()
         return {"routes": [{"name": name, "sensations": self._length(name)} for name in names]}
 
+    def rename_route(self, name: str, new_name: str, replace: bool) -> Json:
+        return self._rename(self._routes, name, self._not_being_recorded(new_name), replace)
+
     def delete_route(self, name: str) -> Json:
         self._routes.delete(name)
-        self._lengths.pop(name, None)
         self._bulletin.changed("routes")
         return {"name": name}
 
-    def save_place(self, name: str) -> Json:
-        place, now = replace(self.here(), name=name), snapshot(self._memory.navigator)
+    def save_place(self, name: str, replace: bool) -> Json:
+        place, now = dataclasses.replace(self.here(), name=name), snapshot(self._memory.navigator)
         pose = now["pose"] if now["oriented"] and now["map"] else None
         if pose:
             hint = np.array([[pose["x"], pose["y"], pose["heading"]]])
-            place = replace(place, states=hint, map_id=now["map"]["id"])
-        self._places.save(name, self.text(place))
+            place = dataclasses.replace(place, states=hint, map_id=now["map"]["id"])
+        self._places.save(name, self.text(place), replace)
         self._bulletin.changed("places")
         return {"name": name, "pose": pose}
 
@@ -95,26 +107,40 @@ class Library:
             "places": [{"name": name, "pose": self._hint(name)} for name in self._places.names()]
         }
 
+    def rename_place(self, name: str, new_name: str, replace: bool) -> Json:
+        return self._rename(self._places, name, check_name(new_name), replace)
+
     def delete_place(self, name: str) -> Json:
         self._places.delete(name)
         self._bulletin.changed("places")
         return {"name": name}
 
-    def _store(self, name: str, text: str, route: Route) -> Json:
-        name = check_name(name)
-        self._routes.save(name, text)
-        self._lengths[name] = len(route.sensations)
+    def _rename(self, texts: NamedStore, name: str, new_name: str, replace: bool) -> Json:
+        texts.rename(name, new_name, renamed(texts.load(name), new_name), replace)
+        self._bulletin.changed(f"{texts.kind}s")
+        return {"name": new_name}
+
+    def _not_being_recorded(self, name: str) -> str:
+        """A recording holds its name, since finishing it overwrites whatever has that name."""
+        name, recording = check_name(name), snapshot(self._memory.navigator)["recording"]
+        if name in (recording, self._unstored and self._unstored.name):
+            raise BadInput(f"A route named {name!r} is being recorded. Choose another name.")
+        return name
+
+    def _store(self, name: str, text: str, route: Route, replace: bool) -> Json:
+        self._routes.save(name, text, replace)
+        self._lengths[hash(text)] = len(route.sensations)
         self._bulletin.changed("routes")
         return {"name": name, "sensations": len(route.sensations), "text": text}
 
     def _length(self, name: str) -> int | None:
         """None for one that this robot cannot read, which must still be listed and exported."""
-        if name not in self._lengths:
-            try:
-                self._lengths[name] = len(self.route(name).sensations)
-            except Fault:
-                return None
-        return self._lengths[name]
+        try:
+            if hash(text := self._routes.load(name)) not in self._lengths:
+                self._lengths[hash(text)] = len(parse_route(text, self._sonar).sensations)
+        except Fault:
+            return None
+        return self._lengths[hash(text)]
 
     def _hint(self, name: str) -> Json | None:
         try:
