@@ -1,4 +1,4 @@
-"""Keeps the link to the robot up, and says on the bulletin when it is not."""
+"""Keeps the link to the robot up, and says in the status when it is not."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import structlog
 
-from cnmd.daemon.bulletin import Bulletin
+from cnmd.daemon.status import StatusPublisher
 from cnmd.faults import Fault, Stopped
 from cnmd.robot.link import Link
 
@@ -18,11 +18,11 @@ log = structlog.get_logger()
 
 
 class Line:
-    """Only `interrupt` may be called from a thread other than the pilot's."""
+    """Only `interrupt` may be called from a thread other than the worker's."""
 
-    def __init__(self, link: Link, bulletin: Bulletin, on_lost: Callable[[], None]) -> None:
+    def __init__(self, link: Link, status: StatusPublisher, on_lost: Callable[[], None]) -> None:
         self.link = link
-        self._bulletin = bulletin
+        self._status = status
         self._on_lost = on_lost
         self._halt_due = False
         self._next_try = 0.0
@@ -80,11 +80,11 @@ class Line:
             self._down(fault)
             raise
         log.info("connected")
-        self._bulletin.update(connected=True)
-        self._bulletin.set_fault("line", None)
+        self._status.update(connected=True)
+        self._status.set_fault("line", None)
 
     def _down(self, fault: Fault) -> None:
-        if self._bulletin.status["connected"]:
-            self._bulletin.update(connected=False)
-        if self._bulletin.set_fault("line", fault):
+        if self._status.current["connected"]:
+            self._status.update(connected=False)
+        if self._status.set_fault("line", fault):
             log.error("no robot", kind=fault.kind, message=str(fault), line=self.last_lines())

@@ -16,14 +16,14 @@ from pathlib import Path
 import structlog
 
 from cnmd.daemon.acceptor import Acceptor
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.config import load_config
 from cnmd.daemon.listener import listening
 from cnmd.daemon.logs import configure_logging
-from cnmd.daemon.pilot import Pilot
 from cnmd.daemon.server import Server
 from cnmd.daemon.setup import Setup
+from cnmd.daemon.status import StatusPublisher
 from cnmd.daemon.systemd import Notifier
+from cnmd.daemon.worker import Worker
 from cnmd.faults import Fault
 from cnmd.files.state_folder import PRIVATE_UMASK
 from cnmd.streams import as_line, open_streams
@@ -31,7 +31,7 @@ from cnmd.streams import as_line, open_streams
 SHUTDOWN_S = 20.0
 """To halt the robot and save. Less than the unit's TimeoutStopSec."""
 SWITCH_INTERVAL_S = 0.0005
-"""An answer takes the interpreter from a busy pilot several times, by default 5 ms each."""
+"""An answer takes the interpreter from a busy worker several times, by default 5 ms each."""
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 LARGE_BYTES = 2**21
 """Left to itself, glibc comes to keep blocks of up to 32 MB in its heap, and cannot return them."""
@@ -59,26 +59,26 @@ def run(config_path: Path | None) -> None:
 
 
 async def _serve(setup: Setup, listener: socket.socket) -> None:
-    bulletin, notifier = Bulletin(setup.facts()), Notifier()
-    pilot = Pilot(setup, bulletin, notifier)
-    server = Server(pilot, bulletin)
+    status, notifier = StatusPublisher(setup.facts()), Notifier()
+    worker = Worker(setup, status, notifier)
+    server = Server(worker, status)
     signalled = _signalled()
     accepting = asyncio.create_task(Acceptor(listener, server.serve).run())
     notifier.send(f"READY=1\nSTATUS=Listening; the robot's port is {setup.config.robot.port}")
-    flown = asyncio.wrap_future(_fly(pilot))
+    ended = asyncio.wrap_future(_start(worker))
 
-    await asyncio.wait([signalled, flown], return_when=asyncio.FIRST_COMPLETED)
-    pilot.close()
+    await asyncio.wait([signalled, ended], return_when=asyncio.FIRST_COMPLETED)
+    worker.close()
     notifier.send("STOPPING=1")
     accepting.cancel()
     with suppress(asyncio.CancelledError):
         await accepting
     listener.close()
-    await asyncio.wait([flown], timeout=SHUTDOWN_S)
+    await asyncio.wait([ended], timeout=SHUTDOWN_S)
     await server.drain()
-    if not flown.done():
+    if not ended.done():
         raise Fault("hung", f"The loop did not end in {SHUTDOWN_S:.0f} s. The last save stands.")
-    flown.result()
+    ended.result()
 
 
 def _signalled() -> asyncio.Future[None]:
@@ -96,18 +96,18 @@ def _signalled() -> asyncio.Future[None]:
     return signalled
 
 
-def _fly(pilot: Pilot) -> Future[None]:
+def _start(worker: Worker) -> Future[None]:
     ended: Future[None] = Future()
 
-    def fly() -> None:
+    def work() -> None:
         try:
-            pilot.run()
+            worker.run()
         except BaseException as error:
             ended.set_exception(error)
         else:
             ended.set_result(None)
 
-    threading.Thread(target=fly, name="pilot", daemon=True).start()
+    threading.Thread(target=work, name="worker", daemon=True).start()
     return ended
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import structlog
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin, problem
 from cnmd.daemon.setup import Setup
+from cnmd.daemon.status import StatusPublisher, problem
 from cnmd.faults import BadInput, Fault
 from cnmd.files.zones import ZoneSet
 from cnmd.jobs import edits
@@ -26,14 +26,16 @@ log = structlog.get_logger()
 
 
 class Memory:
-    def __init__(self, setup: Setup, bulletin: Bulletin, heartbeat: Callable[[], None]) -> None:
+    def __init__(
+        self, setup: Setup, status: StatusPublisher, heartbeat: Callable[[], None]
+    ) -> None:
         self.store = setup.store
         self.label = "errands"
         """What the map's next version is put down to."""
         self.unusable: Fault | None = None
         """Why the stored map could not be taken up. No job runs, so nothing overwrites it."""
         self._setup = setup
-        self._bulletin = bulletin
+        self._status = status
         self._heartbeat = heartbeat
         self._retry_at: float | None = None
         self._damaged = 0
@@ -83,17 +85,17 @@ class Memory:
             self.replace(self.fresh(), ZoneSet())
             self.unusable = fault
             log.error("map unusable", message=str(fault))
-            self._bulletin.set_fault("map", fault)
+            self._status.set_fault("map", fault)
 
     def replace(self, navigator: Navigator, zones: ZoneSet) -> None:
         self.navigator, self.unusable, self._retry_at = navigator, None, None
         self._id = edits.id_of(navigator)
         self._apply(zones)
-        self._bulletin.set_fault("map", None)
-        self._bulletin.set_fault("storage", None)
-        self._bulletin.clear_trail()
+        self._status.set_fault("map", None)
+        self._status.set_fault("storage", None)
+        self._status.clear_trail()
         self.publish()
-        self._bulletin.changed("map")
+        self._status.changed("map")
 
     def leave(self) -> None:
         """Lose nothing with the navigator that is about to be replaced."""
@@ -119,20 +121,20 @@ class Memory:
             self.save_changes()  # Or a power cut would leave a zone without its map.
         self.store.save_zones(zones)
         self._apply(zones)
-        self._bulletin.changed("zones")
+        self._status.changed("zones")
 
     def _apply(self, zones: ZoneSet) -> None:
         self.zones, frame = zones, self.frame
         here = {name: zone.points for name, zone in zones.zones.items() if zone.frame == frame}
         edits.set_zones(self.navigator, {name: np.array(each) for name, each in here.items()})
         self.zones_in_doubt = doubt = _doubt(zones, frame)
-        if self._bulletin.set_fault("zones", doubt) and doubt:
+        if self._status.set_fault("zones", doubt) and doubt:
             log.error("nothing drives", message=str(doubt))
 
     def publish(self) -> None:
-        self._bulletin.update(**snapshot(self.navigator), map_name=self.store.map_name)
+        self._status.update(**snapshot(self.navigator), map_name=self.store.map_name)
         for name in self.store.damaged[self._damaged :]:
-            self._bulletin.report(Fault("damaged_file", f"{name} was damaged, and is set aside."))
+            self._status.report(Fault("damaged_file", f"{name} was damaged, and is set aside."))
         self._damaged = len(self.store.damaged)
 
     def checkpoint(self) -> None:
@@ -177,11 +179,11 @@ class Memory:
             self.store.save_map(arrays, self.label)
         except Fault as fault:
             self._retry_at = time.monotonic() + RETRY_S
-            if self._bulletin.set_fault("storage", fault):
+            if self._status.set_fault("storage", fault):
                 log.error("map not saved", message=str(fault))
             raise
         self._retry_at = None
-        self._bulletin.set_fault("storage", None)
+        self._status.set_fault("storage", None)
 
 
 def _doubt(zones: ZoneSet, frame: str | None) -> Fault | None:

@@ -1,11 +1,10 @@
-"""Serves the socket: answers from the bulletin at once, and hands all else to the pilot."""
+"""Serves the socket: answers from the status at once, and hands all else to the worker."""
 
 import asyncio
 import difflib
 from contextlib import nullcontext, suppress
 
 from cnmd.client import LONGEST_LINE_BYTES, Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.connection import (
     NO_SUCH_METHOD,
     Connection,
@@ -14,9 +13,10 @@ from cnmd.daemon.connection import (
     failure,
     parse,
 )
-from cnmd.daemon.pilot import Pilot
 from cnmd.daemon.requests import METHODS, When, checked
+from cnmd.daemon.status import StatusPublisher
 from cnmd.daemon.tasks import Task
+from cnmd.daemon.worker import Worker
 from cnmd.faults import Fault
 
 MOST_PENDING = 16
@@ -28,16 +28,16 @@ LONGEST_STOP_BYTES = 1024
 
 
 class Server:
-    def __init__(self, pilot: Pilot, bulletin: Bulletin) -> None:
-        self._pilot = pilot
-        self._bulletin = bulletin
+    def __init__(self, worker: Worker, status: StatusPublisher) -> None:
+        self._worker = worker
+        self._status = status
         self._loop = asyncio.get_running_loop()
         self._clients: set[Connection] = set()
         self._turn = asyncio.Lock()
         self._job_owner: Connection | None = None
         self._status_due = False
         self._status_sent = 0.0
-        bulletin.listener = self._on_event
+        status.listener = self._on_event
 
     async def serve(self, client: Connection) -> None:
         self._clients.add(client)
@@ -94,7 +94,7 @@ class Server:
             hint = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(METHODS)}."
             raise Malformed(NO_SUCH_METHOD, f"No method {method[:40]!r}. {hint}")
         if method == "stop":  # Whatever its parameters: a stop is never refused.
-            job = self._pilot.stop("Stopped on request.")
+            job = self._worker.stop("Stopped on request.")
             if job is None or len(client.pending) >= MOST_PENDING:
                 return {"stopped": job and job.name}
             answer = self._loop.create_task(self._answer_stop(client, request, job))
@@ -106,9 +106,9 @@ class Server:
                 return self._at_once(method, client)
             if len(client.pending) >= MOST_PENDING:
                 raise Fault("busy", f"{MOST_PENDING} requests are unanswered. Wait for them.")
-            task = self._pilot.inbox.put(method, params)
+            task = self._worker.inbox.put(method, params)
             answer = self._loop.create_task(self._answer(client, request, task))
-            answer.add_done_callback(lambda _: self._pilot.abandon(task))
+            answer.add_done_callback(lambda _: self._worker.abandon(task))
             if METHODS[method].when is When.JOB:
                 self._job_owner = client
         client.pending.add(answer)
@@ -117,11 +117,11 @@ class Server:
 
     def _at_once(self, method: str, client: Connection) -> Json:
         if method == "faults":
-            return self._bulletin.faults()
+            return self._status.faults()
         if method == "trail":
-            return self._bulletin.trail()
+            return self._status.trail()
         client.subscribed |= method == "subscribe"
-        return self._bulletin.status
+        return self._status.current
 
     async def _answer(self, client: Connection, request: Json, task: Task) -> None:
         outcome = await asyncio.shield(asyncio.wrap_future(task.outcome))
@@ -141,7 +141,7 @@ class Server:
     def _fail(self, client: Connection, request: Json, fault: Fault) -> None:
         details = {}
         if request["method"].startswith("goto."):
-            details = {"arrived": False, "pose": self._bulletin.status["pose"]}
+            details = {"arrived": False, "pose": self._status.current["pose"]}
         if "id" in request:
             client.send(failure(request["id"], fault, details))
 
@@ -157,9 +157,9 @@ class Server:
 
     def _send_status(self) -> None:
         self._status_due, self._status_sent = False, self._loop.time()
-        status = self._bulletin.status
+        status = self._status.current
         self._broadcast({"type": "status", "status": status})
-        if self._job_owner and self._pilot.inbox.job:
+        if self._job_owner and self._worker.inbox.job:
             self._job_owner.notify(encode(method="progress", params=status))
 
     def _broadcast(self, event: Json) -> None:

@@ -1,4 +1,4 @@
-"""The requests that wait for the pilot: at most one job, and any number of queries."""
+"""The requests that wait for the worker: at most one job, and any number of queries."""
 
 import threading
 from collections import deque
@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.requests import METHODS, When
+from cnmd.daemon.status import StatusPublisher
 from cnmd.faults import Fault, Stopped
 
 
@@ -26,12 +26,12 @@ class Task:
 
 
 class Inbox:
-    """The socket's thread puts in, and the pilot's takes out."""
+    """The socket's thread puts in, and the worker's takes out."""
 
-    def __init__(self, bulletin: Bulletin) -> None:
+    def __init__(self, status: StatusPublisher) -> None:
         self.job: Task | None = None
         self.wake = threading.Event()
-        self._bulletin = bulletin
+        self._status = status
         self._queries: deque[Task] = deque()
         self._lock = threading.RLock()
 
@@ -45,7 +45,7 @@ class Inbox:
                 )
             if when is When.JOB:
                 self.job = task
-                self._bulletin.set_job(task.name)
+                self._status.set_job(task.name)
             else:
                 self._queries.append(task)
         self.wake.set()
@@ -76,6 +76,6 @@ class Inbox:
         # In this order, so that a client with its answer finds the daemon free.
         with self._lock:
             self.job = None
-            self._bulletin.set_job(None)
-        self._bulletin.job_ended(job.name, outcome)
+            self._status.set_job(None)
+        self._status.job_ended(job.name, outcome)
         job.outcome.set_result(outcome)

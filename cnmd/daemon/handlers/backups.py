@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.handlers.transfers import SCRATCH, Transfers
 from cnmd.daemon.memory import Memory
+from cnmd.daemon.status import StatusPublisher
 from cnmd.files.backup import Backup, write_backup
 from cnmd.files.disk import writing
 from cnmd.files.restoring import restore_backup
@@ -15,12 +15,12 @@ class BackupHandlers:
     def __init__(
         self,
         memory: Memory,
-        bulletin: Bulletin,
+        status: StatusPublisher,
         transfers: Transfers,
         heartbeat: Callable[[], None],
     ) -> None:
         self._memory = memory
-        self._bulletin = bulletin
+        self._status = status
         self._transfers = transfers
         self._heartbeat = heartbeat
 
@@ -38,5 +38,5 @@ class BackupHandlers:
             self._memory.leave()
             restored = restore_backup(self._memory.store, backup, replace)
         self._memory.take_up()
-        self._bulletin.changed("routes")
+        self._status.changed("routes")
         return restored | self._memory.summary()

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.handlers.transfers import Transfers
 from cnmd.daemon.memory import Memory
+from cnmd.daemon.status import StatusPublisher
 from cnmd.faults import BadInput, Fault
 from cnmd.files import maps
 from cnmd.files.disk import too_large
@@ -23,13 +23,13 @@ class MapHandlers:
     def __init__(
         self,
         memory: Memory,
-        bulletin: Bulletin,
+        status: StatusPublisher,
         transfers: Transfers,
         heartbeat: Callable[[], None],
     ) -> None:
         self._memory = memory
         self._store = memory.store
-        self._bulletin = bulletin
+        self._status = status
         self._transfers = transfers
         self._heartbeat = heartbeat
 
@@ -94,7 +94,7 @@ class MapHandlers:
         self._store.rename_map(name, new_name)
         if displaces_empty:
             self._memory.take_up()
-        self._bulletin.changed("map")
+        self._status.changed("map")
         return {"name": check_name(new_name)}
 
     def delete(self, name: str) -> Json:

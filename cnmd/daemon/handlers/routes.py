@@ -6,8 +6,8 @@ from pathlib import PurePath
 import numpy as np
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.memory import Memory
+from cnmd.daemon.status import StatusPublisher
 from cnmd.faults import BadInput, Fault
 from cnmd.files.named_store import NamedStore
 from cnmd.files.names import check_name
@@ -19,11 +19,11 @@ from cnmd.sonar import Sonar
 
 
 class RouteHandlers:
-    def __init__(self, memory: Memory, sonar: Sonar, bulletin: Bulletin) -> None:
+    def __init__(self, memory: Memory, sonar: Sonar, status: StatusPublisher) -> None:
         self._memory = memory
         self._routes, self._places = memory.store.routes, memory.store.places
         self._sonar = sonar
-        self._bulletin = bulletin
+        self._status = status
         self._lengths: dict[int, int] = {}
         """By the hash of the text, which takes far longer to parse than to read."""
         self._unstored: Route | None = None
@@ -89,7 +89,7 @@ class RouteHandlers:
 
     def delete_route(self, name: str) -> Json:
         self._routes.delete(name)
-        self._bulletin.changed("routes")
+        self._status.changed("routes")
         return {"name": name}
 
     def save_place(self, name: str, replace: bool) -> Json:
@@ -99,7 +99,7 @@ class RouteHandlers:
             hint = np.array([[pose["x"], pose["y"], pose["heading"]]])
             place = dataclasses.replace(place, states=hint, map_id=now["map"]["id"])
         self._places.save(name, self.text(place), replace)
-        self._bulletin.changed("places")
+        self._status.changed("places")
         return {"name": name, "pose": pose}
 
     def list_places(self) -> Json:
@@ -112,12 +112,12 @@ class RouteHandlers:
 
     def delete_place(self, name: str) -> Json:
         self._places.delete(name)
-        self._bulletin.changed("places")
+        self._status.changed("places")
         return {"name": name}
 
     def _rename(self, texts: NamedStore, name: str, new_name: str, replace: bool) -> Json:
         texts.rename(name, new_name, renamed(texts.load(name), new_name), replace)
-        self._bulletin.changed(f"{texts.kind}s")
+        self._status.changed(f"{texts.kind}s")
         return {"name": new_name}
 
     def _not_being_recorded(self, name: str) -> str:
@@ -130,7 +130,7 @@ class RouteHandlers:
     def _store(self, name: str, text: str, route: Route, replace: bool) -> Json:
         self._routes.save(name, text, replace)
         self._lengths[hash(text)] = len(route.sensations)
-        self._bulletin.changed("routes")
+        self._status.changed("routes")
         return {"name": name, "sensations": len(route.sensations), "text": text}
 
     def _length(self, name: str) -> int | None:
@@ -147,7 +147,7 @@ class RouteHandlers:
             place = self.place(name)
         except Fault:
             return None
-        current = self._bulletin.status.get("map")
+        current = self._status.current.get("map")
         if place.states is None or not current or place.map_id != current["id"]:
             return None
         return dict(zip(("x", "y", "heading"), place.states[0].tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""The pilot in this process, where a stage can be made to raise and the disk to fill."""
+"""The worker in this process, where a stage can be made to raise and the disk to fill."""
 
 import errno
 import os
@@ -10,12 +10,12 @@ import pytest
 
 from benchmarks.rig import Rig, until
 from cnmd.daemon import compiling, memory
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.config import load_config
-from cnmd.daemon.pilot import Pilot
 from cnmd.daemon.requests import METHODS, When, checked
 from cnmd.daemon.setup import Setup
+from cnmd.daemon.status import StatusPublisher
 from cnmd.daemon.systemd import Notifier
+from cnmd.daemon.worker import Worker
 from cnmd.faults import Fault
 from cnmd.jobs.snapshot import snapshot
 from cnmd.mock import flat
@@ -35,12 +35,12 @@ def start(monkeypatch, compiled):
     monkeypatch.setattr(compiling, "load_kernels", compiled.wait)
     with Rig(flat(4), seed=4) as rig:
         setup = Setup(load_config(rig.config))
-        bulletin = Bulletin(setup.facts())
-        pilot = Pilot(setup, bulletin, Notifier())
-        thread = threading.Thread(target=pilot.run)
+        status = StatusPublisher(setup.facts())
+        worker = Worker(setup, status, Notifier())
+        thread = threading.Thread(target=worker.run)
 
         def put(method, **params):
-            return pilot.inbox.put(method, checked(method, params))
+            return worker.inbox.put(method, checked(method, params))
 
         def call(method, **params):
             return put(method, **params).outcome.result(600)
@@ -48,37 +48,37 @@ def start(monkeypatch, compiled):
         def start():
             thread.start()
             return SimpleNamespace(
-                rig=rig, store=setup.store, bulletin=bulletin, pilot=pilot, put=put, call=call
+                rig=rig, store=setup.store, status=status, worker=worker, put=put, call=call
             )
 
         yield start
         compiled.set()
-        pilot.close()
+        worker.close()
         thread.join()
         setup.store.close()
 
 
 def stored_scans(daemon):
-    navigator = daemon.pilot._desk.memory.fresh(daemon.store.load_map())
+    navigator = daemon.worker._handlers.memory.fresh(daemon.store.load_map())
     return snapshot(navigator)["map"]["scans"]
 
 
 def test_every_method_has_a_handler(start):
     daemon = start()
     daemon.call("map.list")
-    desk = daemon.pilot._desk
-    assert set(desk.jobs) == {name for name, each in METHODS.items() if each.when is When.JOB}
+    handlers = daemon.worker._handlers
+    assert set(handlers.jobs) == {name for name, each in METHODS.items() if each.when is When.JOB}
     at_once = {name for name, each in METHODS.items() if each.when is When.AT_ONCE}
-    assert {*desk.jobs, *desk.queries, *at_once} == set(METHODS)
+    assert {*handlers.jobs, *handlers.queries, *at_once} == set(METHODS)
 
 
 def test_a_job_that_arrives_during_start_up_waits_its_turn_and_can_be_stopped(start, compiled):
     compiled.clear()
     daemon = start()
-    until(lambda: daemon.bulletin.status["connected"])
-    assert (daemon.bulletin.status["state"], daemon.bulletin.status["ready"]) == ("idle", False)
+    until(lambda: daemon.status.current["connected"])
+    assert (daemon.status.current["state"], daemon.status.current["ready"]) == ("idle", False)
     dropped = daemon.put("move", turn=1.0)
-    daemon.pilot.stop("Stopped.")
+    daemon.worker.stop("Stopped.")
     assert dropped.outcome.result(0).kind == "stopped"
     waiting = daemon.put("sense")
     assert not waiting.outcome.done()
@@ -94,7 +94,7 @@ def test_a_job_that_arrives_during_start_up_waits_its_turn_and_can_be_stopped(st
         "cnmd.learning.survey.Survey.add",
         "cnmd.robot.dialect.Motor.line",
         "cnmd.robot.terminal.Terminal._reply",
-        "cnmd.daemon.tapes.Tapes.add",
+        "cnmd.daemon.handlers.recordings.RecordingHandlers.add",
     ],
 )
 def test_an_exception_in_any_stage_halts_the_robot_and_keeps_what_was_learned(
@@ -106,7 +106,7 @@ def test_an_exception_in_any_stage_halts_the_robot_and_keeps_what_was_learned(
     original = pkgutil.resolve_name(stage)
 
     def failing(*arguments, **options):
-        if daemon.bulletin.status["map"] and not heard:
+        if daemon.status.current["map"] and not heard:
             heard.append(shell.interrupts)
             raise ZeroDivisionError
         return original(*arguments, **options)
@@ -115,8 +115,8 @@ def test_an_exception_in_any_stage_halts_the_robot_and_keeps_what_was_learned(
     assert daemon.call("learn").kind == "internal"
     assert shell.interrupts > heard[0]
     assert not shell.moving
-    assert stored_scans(daemon) == daemon.bulletin.status["map"]["scans"] > 0
-    assert daemon.bulletin.status["state"] == "idle"
+    assert stored_scans(daemon) == daemon.status.current["map"]["scans"] > 0
+    assert daemon.status.current["state"] == "idle"
     assert not isinstance(daemon.call("sense"), Fault)
 
 
@@ -130,7 +130,7 @@ def test_learning_is_never_more_than_twenty_scans_ahead_of_the_disk(start):
             on_disk = stored_scans(daemon) if daemon.store.map_names() else 0
             ahead.append(known["scans"] - on_disk)
 
-    daemon.bulletin.listener = compare
+    daemon.status.listener = compare
     assert daemon.call("learn", steps=45)["steps"] == 45
     assert 0 < max(ahead) <= 20
     assert ahead[-1] == 0
@@ -149,8 +149,8 @@ def test_a_full_disk_is_a_named_fault_and_the_map_is_saved_once_there_is_room(st
         disk.setattr(os, "fsync", full)
         fault = daemon.call("learn")
         assert (fault.kind, "No space left" in str(fault)) == ("storage", True)
-        assert daemon.bulletin.status["state"] == "fault"
+        assert daemon.status.current["state"] == "fault"
         assert stored_scans(daemon) == before
         assert daemon.call("map.use", name="other", new=True).kind == "storage"
-    until(lambda: daemon.bulletin.status["state"] == "idle")
-    assert stored_scans(daemon) == daemon.bulletin.status["map"]["scans"] > before
+    until(lambda: daemon.status.current["state"] == "idle")
+    assert stored_scans(daemon) == daemon.status.current["map"]["scans"] > before

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.handlers.backups import BackupHandlers
 from cnmd.daemon.handlers.maps import MapHandlers
+from cnmd.daemon.handlers.recordings import RecordingHandlers
 from cnmd.daemon.handlers.routes import RouteHandlers
 from cnmd.daemon.handlers.transfers import Transfers
 from cnmd.daemon.handlers.zones import ZoneHandlers
 from cnmd.daemon.memory import Memory
 from cnmd.daemon.setup import Setup
-from cnmd.daemon.tapes import Tapes
+from cnmd.daemon.status import StatusPublisher
 from cnmd.jobs import edits, goto, learn, loop, manual, orient
 from cnmd.jobs.job import Job
 from cnmd.jobs.navigator import Navigator
@@ -25,14 +25,16 @@ STATIONARY = "sense", "place.save"
 """The jobs that move nothing."""
 
 
-class Desk:
-    def __init__(self, setup: Setup, bulletin: Bulletin, heartbeat: Callable[[], None]) -> None:
-        self.memory = Memory(setup, bulletin, heartbeat)
-        self._routes = routes = RouteHandlers(self.memory, setup.profile.ring, bulletin)
-        self._tapes = Tapes(setup)
+class Handlers:
+    def __init__(
+        self, setup: Setup, status: StatusPublisher, heartbeat: Callable[[], None]
+    ) -> None:
+        self.memory = Memory(setup, status, heartbeat)
+        self._routes = routes = RouteHandlers(self.memory, setup.profile.ring, status)
+        self._recordings = RecordingHandlers(setup)
         self._transfers = transfers = Transfers()
-        maps = MapHandlers(self.memory, bulletin, transfers, heartbeat)
-        backups = BackupHandlers(self.memory, bulletin, transfers, heartbeat)
+        maps = MapHandlers(self.memory, status, transfers, heartbeat)
+        backups = BackupHandlers(self.memory, status, transfers, heartbeat)
         zones = ZoneHandlers(self.memory)
         self.jobs: dict[str, Callable[..., Job]] = {
             "learn": self._learn,
@@ -76,8 +78,8 @@ class Desk:
             "restore": backups.restore,
             "upload": transfers.upload,
             "download": transfers.download,
-            "log.list": self._tapes.list_logs,
-            "log.get": self._tapes.get_log,
+            "log.list": self._recordings.list_logs,
+            "log.get": self._recordings.get_log,
         }
 
     @property
@@ -101,17 +103,17 @@ class Desk:
 
     def run(self, name: str, job: Job, robot: Robot, between_steps: Callable[[], None]) -> Json:
         def on_step() -> None:
-            self._tapes.add(self._nav)
+            self._recordings.add(self._nav)
             self.memory.publish()
             self.memory.checkpoint()
             between_steps()
 
-        self._tapes.begin(name)
+        self._recordings.begin(name)
         return loop.run(job, self._nav, robot, on_step)
 
     def conclude(self) -> Json:
         """After any job, however it ended."""
-        self._tapes.end()
+        self._recordings.end()
         self.memory.finish()
         return {}
 

@@ -10,7 +10,7 @@ from cnmd.files.recorder import Recorder, format_sidecar, read_sidecar
 from cnmd.jobs.navigator import Navigator
 
 
-class Tapes:
+class RecordingHandlers:
     def __init__(self, setup: Setup) -> None:
         self._limit = int(setup.config.recordings_mb * 1e6)
         self._sonar = setup.profile.ring

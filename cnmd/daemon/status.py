@@ -14,9 +14,9 @@ TRAIL_SPACING_M = 0.02
 FAULTS_KEPT = 50
 
 
-class Bulletin:
+class StatusPublisher:
     def __init__(self, facts: Json) -> None:
-        self.status: Json = {
+        self.current: Json = {
             "state": "idle",
             "oriented": False,
             "pose": None,
@@ -39,9 +39,9 @@ class Bulletin:
         with self._lock:
             fault = next(iter(self._standing.values()), None)
             state = self._job or ("fault" if fault else "idle")
-            self.status = self.status | changes | {"state": state, "fault": problem(fault)}
+            self.current = self.current | changes | {"state": state, "fault": problem(fault)}
             self._extend_trail()
-            self.listener({"type": "status", "status": self.status})
+            self.listener({"type": "status", "status": self.current})
 
     def set_job(self, name: str | None) -> None:
         with self._lock:
@@ -94,8 +94,8 @@ class Bulletin:
             return {"trail": list(self._trail)}
 
     def _extend_trail(self) -> None:
-        pose = self.status["pose"]
-        if pose and self.status["oriented"]:
+        pose = self.current["pose"]
+        if pose and self.current["oriented"]:
             point = round(pose["x"], 3), round(pose["y"], 3)
             if not self._trail or math.dist(point, self._trail[-1]) > TRAIL_SPACING_M:
                 self._trail.append(point)

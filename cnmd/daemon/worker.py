@@ -8,31 +8,31 @@ from typing import TYPE_CHECKING
 import structlog
 
 from cnmd.client import Json
-from cnmd.daemon.bulletin import Bulletin
 from cnmd.daemon.line import RETRY_S, Line
 from cnmd.daemon.setup import Setup
+from cnmd.daemon.status import StatusPublisher
 from cnmd.daemon.systemd import Notifier
 from cnmd.daemon.tasks import Inbox, Task
 from cnmd.faults import BadInput, Fault, Stopped
 from cnmd.robot.link import Link
 
 if TYPE_CHECKING:
-    from cnmd.daemon.desk import Desk
+    from cnmd.daemon.handlers.dispatch import Handlers
 
 log = structlog.get_logger()
 
 
-class Pilot:
+class Worker:
     """Other threads may use `inbox`, `stop`, `abandon` and `close`."""
 
-    def __init__(self, setup: Setup, bulletin: Bulletin, notifier: Notifier) -> None:
-        self.inbox = Inbox(bulletin)
+    def __init__(self, setup: Setup, status: StatusPublisher, notifier: Notifier) -> None:
+        self.inbox = Inbox(status)
         self._setup = setup
-        self._bulletin = bulletin
+        self._status = status
         self._notifier = notifier
         self._resources = ExitStack()
         self._line: Line | None = None
-        self._desk: Desk | None = None
+        self._handlers: Handlers | None = None
         self._running: Task | None = None
         self._closing = False
         self._start_failure: Exception | None = None
@@ -65,28 +65,28 @@ class Pilot:
             if self._line:
                 self._line.halt()
                 self._line.link.close()
-            if self._desk:
-                self._desk.memory.flush()
+            if self._handlers:
+                self._handlers.memory.flush()
             self._resources.close()
 
     def _start_up(self) -> None:
-        """On a thread of its own: however long the first compilation takes, the pilot still
+        """On a thread of its own: however long the first compilation takes, the worker still
         halts the robot, keeps the line up and feeds the watchdog."""
         try:
             port = self._setup.open_port(self._resources)
             link = Link(port, self._setup.profile, self._on_line_beat)
-            self._line = Line(link, self._bulletin, self._on_line_lost)
+            self._line = Line(link, self._status, self._on_line_lost)
             self.inbox.wake.set()
 
             # These bring in SciPy and Numba.
             from cnmd.daemon.compiling import load_kernels
-            from cnmd.daemon.desk import Desk
+            from cnmd.daemon.handlers.dispatch import Handlers
 
-            desk = Desk(self._setup, self._bulletin, self._heartbeat)
+            handlers = Handlers(self._setup, self._status, self._heartbeat)
             load_kernels()
-            self._desk = desk
-            self._bulletin.update(ready=True)
-            log.info("ready", map=self._bulletin.status["map_name"])
+            self._handlers = handlers
+            self._status.update(ready=True)
+            log.info("ready", map=self._status.current["map_name"])
         except Exception as error:
             self._start_failure = error
         self.inbox.wake.set()
@@ -95,20 +95,20 @@ class Pilot:
         self._notifier.feed()
         if self._start_failure:
             raise self._start_failure
-        if self._line and not (self._desk and self.inbox.job):
+        if self._line and not (self._handlers and self.inbox.job):
             self._line.tend()
-        if self._line and self._desk:
+        if self._line and self._handlers:
             self._answer_queries()
             if job := self.inbox.start_job():
-                self.inbox.finish_job(job, self._work(job, self._line, self._desk))
+                self.inbox.finish_job(job, self._work(job, self._line, self._handlers))
             else:
-                self._desk.tend()
+                self._handlers.tend()
 
-    def _work(self, job: Task, line: Line, desk: "Desk") -> Json | Fault:
+    def _work(self, job: Task, line: Line, handlers: "Handlers") -> Json | Fault:
         """However the job ends, what it learned is saved."""
         log.info("job started", job=job.name)
-        outcome = _attempt(lambda: self._steer(job, line, desk))
-        saved = _attempt(desk.conclude)
+        outcome = _attempt(lambda: self._steer(job, line, handlers))
+        saved = _attempt(handlers.conclude)
         if isinstance(saved, Fault) and not isinstance(outcome, Fault):
             outcome = saved
         if isinstance(outcome, Stopped | BadInput):
@@ -117,7 +117,7 @@ class Pilot:
         if isinstance(outcome, Fault):
             fields = {"kind": outcome.kind, "message": str(outcome), "line": line.last_lines()}
             log.error("job failed", job=job.name, **fields)
-            self._bulletin.report(outcome)
+            self._status.report(outcome)
             return outcome
         log.info("job done", job=job.name)
         if outcome.get("arrived"):
@@ -125,13 +125,13 @@ class Pilot:
                 line.link.speak("I have arrived")
         return outcome
 
-    def _steer(self, job: Task, line: Line, desk: "Desk") -> Json:
-        steps = desk.prepare(job.method, job.params)
+    def _steer(self, job: Task, line: Line, handlers: "Handlers") -> Json:
+        steps = handlers.prepare(job.method, job.params)
         self._running = job
         try:
             line.ready()
             with line.watched():
-                return desk.run(job.name, steps, line.link, self._answer_queries)
+                return handlers.run(job.name, steps, line.link, self._answer_queries)
         except BaseException:
             line.halt()  # Before anything is logged or saved.
             raise
@@ -139,8 +139,8 @@ class Pilot:
             self._running = None
 
     def _answer_queries(self) -> None:
-        while (desk := self._desk) and (query := self.inbox.next_query()):
-            outcome = _attempt(lambda: desk.answer(query.method, query.params))
+        while (handlers := self._handlers) and (query := self.inbox.next_query()):
+            outcome = _attempt(lambda: handlers.answer(query.method, query.params))
             query.outcome.set_result(outcome)
             self._heartbeat()
 
@@ -156,8 +156,8 @@ class Pilot:
             self._answer_queries()
 
     def _on_line_lost(self) -> None:
-        if self._desk:
-            self._desk.forget()  # Off the line, the robot can be moved unseen.
+        if self._handlers:
+            self._handlers.forget()  # Off the line, the robot can be moved unseen.
 
 
 def _attempt(work: Callable[[], Json]) -> Json | Fault:
