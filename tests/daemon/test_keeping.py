@@ -175,8 +175,13 @@ def test_on_a_full_disk_a_command_fails_and_changes_nothing(rig):
         ):
             ctl(*line.split(), status=1)
             assert seen() == before
+        ctl("route", "record", "taught")
+        rig.call("sense")
+        ctl("route", "finish", status=1)
+        ctl("route", "record", "next", status=2)
     finally:
         resource.prlimit(rig.daemon.pid, resource.RLIMIT_FSIZE, usual)
+    assert rig.call("route.finish")["name"] == "taught"
 
 
 def test_a_name_in_use_takes_replace_and_a_new_map_takes_new(rig, tmp_path, capsys):

@@ -55,8 +55,12 @@ class RouteHandlers:
 
     def record(self, name: str, states: bool, replace: bool) -> Json:
         name = self._routes.check_free(name, replace)
+        if self._unstored:
+            raise BadInput(
+                f"The route {self._unstored.name!r} is not stored yet. "
+                "Run `cnmctl route finish` or `cnmctl route cancel` first."
+            )
         edits.begin_route(self._memory.navigator, name, states)
-        self._unstored = None
         return {"name": name, "sensations": 0, "states": states}
 
     def finish(self) -> Json:
