@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cnmd.faults import BadInput
 from cnmd.space import Array, Vector, between, compose
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+WIDEST_M = 500.0
+"""Of a floor, along x or y. Its grids cover the whole rectangle round it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,22 @@ class FloorPlan:
 
     def cells_of(self, points: Vector) -> tuple[Array, Array]:
         """The rows and columns of those points that are on the plan."""
-        local = between(self.origin, np.c_[points, np.zeros(len(points))])
-        cells = np.floor(local[:, 1::-1] / self.resolution).astype(int)
+        cells = self._cells(points)
         rows, columns = cells[((cells >= 0) & (cells < self.cells.shape)).all(axis=1)].T
         return rows, columns
+
+    def window(self, points: Vector) -> tuple[slice, slice]:
+        """The rows and columns of the rectangle round `points`."""
+        cells = self._cells(points)
+        low, high = cells.min(axis=0).clip(0), (cells.max(axis=0) + 1).clip(0)
+        return slice(low[0], high[0]), slice(low[1], high[1])
+
+    def _cells(self, points: Vector) -> Array:
+        local = between(self.origin, np.c_[points, np.zeros(len(points))])
+        return np.asarray(np.floor(local[:, 1::-1] / self.resolution), int)
+
+
+def check_width(points: Vector, what: str, remedy: str) -> None:
+    width = float(np.ptp(points[:, :2], axis=0).max())
+    if width > WIDEST_M:
+        raise BadInput(f"{what} is {width:.0f} m across, and the limit is {WIDEST_M:.0f}. {remedy}")

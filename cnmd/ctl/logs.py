@@ -9,12 +9,13 @@ import typer
 
 from cnmd.client import Json
 from cnmd.ctl.saving import check_writable
-from cnmd.ctl.session import ask, say
+from cnmd.ctl.session import ask, say, session
 from cnmd.ctl.words import date_words, table
-from cnmd.faults import BadInput
+from cnmd.faults import BadInput, Fault
 
 if TYPE_CHECKING:
     from cnmd.files.recording import Recording
+    from cnmd.space import Vector
 
 app = typer.Typer(help="Work with recordings.\n\nExample: cnmctl log list")
 
@@ -44,19 +45,28 @@ def learn(
 
     Example: cnmctl log learn run.csv --map floor.map --trajectory run.tum
     """
-    _check_outputs([out, trajectory], [log])
-    recording = _read(log, profile)
+    _check_outputs([out, trajectory], log, profile)
+    recording = _read(log, profile, trust_poses)
+    _refuse_mistakes(log, recording)
+    if not (trust_poses or (recording.poses != recording.poses[0]).any()):
+        raise BadInput(f"{log}: the robot never moves in it. Check its odometry.")
 
-    from cnmd.files.maps import write_map
-    from cnmd.files.recording import write_trajectory
+    from cnmd.files.disk import write_together
+    from cnmd.files.maps import encode_map
+    from cnmd.files.recording import format_trajectory
     from cnmd.jobs.replay import learn_recording
 
     arrays, poses = learn_recording(recording, trust_poses)
-    write_map(out, arrays)
-    if trajectory:
-        write_trajectory(trajectory, recording.times, poses)
+    fit = _check_fit(log, recording, poses, trust_poses)
+    # The trajectory goes first, since it may be a pipe, which fails only once it is closed.
+    files = {trajectory: format_trajectory(recording.times, poses)} if trajectory else {}
+    write_together(files | {out: encode_map(arrays)})
     say(f"Learned {out} from {len(recording)} scans.")
-    return {"scans": len(recording), "map": str(out)}
+    if fit is None:
+        say("The fit is unchecked: too few of the scans overlap.")
+    else:
+        say(f"The fit is {fit:.0%}: that share of the echoes compared is confirmed by other scans.")
+    return {"scans": len(recording), "map": str(out), "fit": fit, "notes": list(recording.notes)}
 
 
 @app.command()
@@ -78,22 +88,29 @@ def orient(
 
     from cnmd.files.maps import read_map
     from cnmd.files.recording import write_trajectory
+    from cnmd.files.table import MAX_COORDINATE
+    from cnmd.space import wrap
 
-    if start and not all(map(math.isfinite, start)):
-        raise BadInput("--start: nan and inf are refused. Give metres, metres and degrees.")
-    _check_outputs([trajectory], [log, stored])
+    if start and not all(abs(value) <= MAX_COORDINATE for value in start):
+        raise BadInput(
+            f"--start: nan, inf and values past {MAX_COORDINATE:,.0f} are refused. "
+            "Give metres, metres and degrees."
+        )
+    _check_outputs([trajectory], log, stored, profile)
     recording, arrays = _read(log, profile), read_map(stored)
+    _refuse_mistakes(log, recording)
 
     from cnmd.jobs.replay import orient_recording
 
-    pose = np.array([*start[:2], math.radians(start[2])]) if start else None
+    pose = np.array([*start[:2], wrap(math.radians(start[2]))]) if start else None
     poses, oriented = orient_recording(recording, arrays, pose)
     write_trajectory(trajectory, recording.times, poses)
     sure = np.flatnonzero(oriented)
     first = int(sure[0]) + 1 if len(sure) else None
     since = f", first at scan {first}" if first else ""
     say(f"Oriented in {len(sure)} of {len(recording)} scans{since}. Wrote {trajectory}.")
-    return {"scans": len(recording), "oriented_scans": len(sure), "first_oriented": first}
+    counts = {"scans": len(recording), "oriented_scans": len(sure), "first_oriented": first}
+    return counts | {"notes": list(recording.notes)}
 
 
 @app.command("list")
@@ -123,7 +140,7 @@ def export(
 
     Example: cnmctl log export 000001-learn --out learn.csv
     """
-    check_writable(out)
+    _check_outputs([out], log if _is_file(log) else None, profile)
     if out.suffix.lower() == ".mcap":
         from cnmd.files.foxglove import write_mcap
 
@@ -152,9 +169,9 @@ def render(
     from cnmd.ctl.animation import SUFFIXES, animate
     from cnmd.ctl.pictures import picture_format
 
-    check_writable(out)
+    _check_outputs([out], log if _is_file(log) else None, profile)
     picture_format(out, SUFFIXES)
-    recording = _read_any(log, profile)
+    recording = _read_any(log, profile, trust_poses)
     poses = recording.poses
     if not trust_poses:
         from cnmd.jobs.replay import learn_recording
@@ -165,37 +182,69 @@ def render(
     return {"file": str(out), "scans": len(recording), "frames": frames}
 
 
-def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
+def _check_outputs(outputs: list[Path | None], *inputs: Path | str | None) -> None:
+    from cnmd.files.recorder import sidecar_of
+
+    given = [Path(each) for each in inputs if each]
+    taken = {path.resolve() for path in given} | {sidecar_of(path).resolve() for path in given}
     for path in filter(None, outputs):
         check_writable(path)
-        if path.resolve() in taken:
+        in_bag = path.resolve().parent in taken and path.suffix in {".db3", ".mcap", ".yaml"}
+        if path.resolve() in taken or (in_bag and path.exists()):
             raise BadInput(f"{path} is named twice, and would be overwritten. Name another file.")
         taken.add(path.resolve())
 
 
-def _read(log: Path, profile: str | None) -> "Recording":
+def _read(log: Path, profile: str | None, trust_poses: bool = False) -> "Recording":
     from cnmd.files.recording import read_recording
     from cnmd.robot.profile import load_sonar
 
-    return read_recording(log, load_sonar(profile) if profile else None, load_sonar("hero2000"))
+    sonar = load_sonar(profile) if profile else None
+    recording = read_recording(log, sonar, load_sonar("hero2000"), trust_poses)
+    for note in recording.notes:
+        say(note)
+    session.details["notes"] = list(recording.notes)
+    return recording
+
+
+def _refuse_mistakes(log: Path, recording: "Recording") -> None:
+    from cnmd.files.agreement import likely_mistake
+
+    if mistake := likely_mistake(recording):
+        raise BadInput(f"{log}: its ranges do not fit its poses: {mistake}")
+
+
+def _check_fit(log: Path, recording: "Recording", poses: "Vector", trusted: bool) -> float | None:
+    from cnmd.files.agreement import likely_mistake
+    from cnmd.learning.fit import measure_fit
+    from cnmd.plan import check_width
+
+    fit = measure_fit(recording, poses)
+    share = session.details["fit"] = None if fit.share is None else round(fit.share, 3)
+    if flaw := fit.flaw(trusted):
+        # Something is wrong, so weaker evidence of what will do.
+        hint = likely_mistake(recording, sigmas=1.5)
+        cause = f" Most likely, {hint}" if hint else ""
+        raise Fault("poor_fit", f"{log}: the fit is poor, so no map is written: {flaw}{cause}")
+    check_width(poses, f"{log}: its floor", "Split the recording.")
+    return share
 
 
 def _is_file(log: str | None) -> bool:
     return log is not None and (Path(log).exists() or "." in log or "/" in log)
 
 
-def _read_any(log: str | None, profile: str | None) -> "Recording":
+def _read_any(log: str | None, profile: str | None, trust_poses: bool = True) -> "Recording":
     if log and _is_file(log):
-        return _read(Path(log), profile)
+        return _read(Path(log), profile, trust_poses)
     with TemporaryDirectory() as folder:
-        return _read(_fetch(log, Path(folder) / "recording.csv"), profile)
+        return _read(_fetch(log, Path(folder) / "recording.csv"), profile, trust_poses)
 
 
 def _fetch(name: str | None, out: Path) -> Path:
-    from cnmd.files.disk import write_durably
+    from cnmd.files.disk import write_together
+    from cnmd.files.recorder import sidecar_of
 
     found = ask("log.get", name=name)
-    write_durably(out, found["text"].encode())
-    write_durably(out.with_suffix(".meta.yaml"), found["sidecar"].encode())
+    write_together({out: found["text"].encode(), sidecar_of(out): found["sidecar"].encode()})
     return out

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from mcap.writer import Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -17,6 +18,23 @@ from cnmd.space import Vector, between, compose
 
 _FLOAT32 = 7
 _ULTRASOUND = 0
+_KEEP_LAST = _RELIABLE = _TRANSIENT_LOCAL = _AUTOMATIC = 1
+_VOLATILE = 2
+_SENT_ONCE = {"/tf_static", "/path", "/map"}
+
+
+def _offered(topic: str) -> str:
+    """As rosbag2 writes a publisher's QoS. What is sent once must wait for late subscribers."""
+    profile = {
+        "history": _KEEP_LAST,
+        "depth": 10,
+        "reliability": _RELIABLE,
+        "durability": _TRANSIENT_LOCAL if topic in _SENT_ONCE else _VOLATILE,
+        "liveliness": _AUTOMATIC,
+        "avoid_ros_namespace_conventions": False,
+    }
+    spans = "deadline", "lifespan", "liveliness_lease_duration"
+    return yaml.safe_dump([profile | {span: {"sec": 0, "nsec": 0} for span in spans}])
 
 
 class _Topics:
@@ -37,7 +55,9 @@ class _Topics:
             definition = self._types.generate_msgdef(kind, ros_version=2)[0].encode()
             self._schemas[kind] = self._writer.register_schema(kind, "ros2msg", definition)
         if topic not in self._channels:
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", self._schemas[kind])
+            self._channels[topic] = self._writer.register_channel(
+                topic, "cdr", self._schemas[kind], {"offered_qos_profiles": _offered(topic)}
+            )
         data = bytes(self._types.serialize_cdr(message, kind))
         self._writer.add_message(self._channels[topic], self.time_ns, data, self.time_ns)
 

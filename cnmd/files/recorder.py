@@ -12,7 +12,7 @@ from typing import Annotated, TextIO
 import numpy as np
 import structlog
 import yaml
-from pydantic import ConfigDict, Field, PositiveFloat
+from pydantic import ConfigDict, Field
 
 from cnmd.faults import Fault
 from cnmd.files.disk import check_version, write_durably
@@ -30,6 +30,8 @@ PARTS = 4
 
 log = structlog.get_logger()
 
+_Small = Annotated[float, Field(ge=-100, le=100)]
+
 
 class _Versioned(Document):
     model_config = ConfigDict(extra="ignore")
@@ -39,21 +41,26 @@ class _Versioned(Document):
 
 class _Sidecar(Document):
     version: int
-    mounts: Annotated[list[tuple[float, float, float]], Field(min_length=1)]
-    cone: PositiveFloat
+    mounts: Annotated[list[tuple[_Small, _Small, _Small]], Field(min_length=1, max_length=360)]
+    cone: Annotated[float, Field(gt=0, le=math.pi)]
     min_range: float
-    max_range: PositiveFloat
+    max_range: Annotated[float, Field(gt=0, le=100)]
 
 
-def _sidecar(path: Path) -> Path:
-    return path.with_suffix(".meta.yaml")
+def sidecar_of(path: Path) -> Path:
+    """Packing `run.csv` as `run.csv.gz` leaves its sidecar's name as it was."""
+    own = path.parent / f"{path.stem}.meta.yaml"
+    if path.suffix.lower() == ".gz" and not own.is_file():
+        return sidecar_of(path.with_suffix(""))
+    return own
 
 
 def read_sidecar(path: Path) -> Sonar | None:
     """The sonars with which the daemon recorded `path`, if it did."""
-    if not _sidecar(path).is_file():
+    sidecar = sidecar_of(path)
+    if not sidecar.is_file():
         return None
-    tree = Tree(read_text(_sidecar(path)), str(_sidecar(path)))
+    tree = Tree(read_text(sidecar), str(sidecar))
     check_version(path, tree.validate(_Versioned).version, VERSION)
     found = tree.validate(_Sidecar)
     return Sonar(np.array(found.mounts), found.cone, found.min_range, found.max_range)
@@ -124,10 +131,10 @@ class Recorder:
         for age, old in enumerate(reversed(paths), 1):
             room -= old.stat().st_size
             if room < 0 or age >= MAX_FILES:
-                _sidecar(old).unlink(missing_ok=True)
+                sidecar_of(old).unlink(missing_ok=True)
                 old.unlink()
         path = self.folder / f"{_serial(paths[-1]) + 1 if paths else 1:06}-{self._job}.csv"
-        write_durably(_sidecar(path), format_sidecar(self._sonar).encode())
+        write_durably(sidecar_of(path), format_sidecar(self._sonar).encode())
         self._file = path.open("w", buffering=1, encoding="ascii")
         self._written = self._file.write(",".join(header(len(self._sonar))) + "\n")
         self.path = path

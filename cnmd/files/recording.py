@@ -1,65 +1,71 @@
 """Recordings: the time, the wheels' pose and the ranges of each scan, whatever they came in."""
 
-import gzip
 import io
-import re
-import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cnmd.faults import BadInput
-from cnmd.files.carmen import is_carmen, read_carmen
-from cnmd.files.disk import decode, reading, too_large, write_durably
+from cnmd.files.carmen import read_carmen
+from cnmd.files.disk import write_durably
+from cnmd.files.jumps import bridged
+from cnmd.files.lines import Lines
 from cnmd.files.recorder import Recorder, read_sidecar
 from cnmd.files.scans import Recording
-from cnmd.files.table import header, read_table
+from cnmd.files.table import read_table
+from cnmd.plan import WIDEST_M
 from cnmd.sonar import Sonar
 from cnmd.space import Vector
 
-__all__ = ["Recorder", "Recording", "read_recording", "write_trajectory"]
+__all__ = ["Recorder", "Recording", "format_trajectory", "read_recording", "write_trajectory"]
 
-MAX_BYTES = 200_000_000
-"""Of text, once unpacked."""
+WIDEST_WAY_M = 2 * WIDEST_M
+"""Drifting wheels can spread a way far wider than its floor."""
 
 
 def read_recording(
-    path: Path | str, sonar: Sonar | None = None, default: Sonar | None = None
+    path: Path | str,
+    sonar: Sonar | None = None,
+    default: Sonar | None = None,
+    trust_poses: bool = False,
 ) -> Recording:
     """Read a CSV recording or a CARMEN log, gzipped or not, or a ROS bag.
 
     Without `sonar`, the log says what its sonars are. A plain CSV cannot: it takes `default`.
+    Jumps in the poses are bridged, unless those are to be trusted.
     """
     path = Path(path)
+    if path.name == "metadata.yaml":
+        path = path.parent
     if path.is_dir() or path.suffix.lower() in {".bag", ".mcap", ".db3"}:
         from cnmd.files.bags import read_bag  # An extra.
 
-        return read_bag(path, sonar)
-    text = decode(_unpacked(path), path)
-    if is_carmen(text):
-        return read_carmen(text, path, sonar)
-    if recorded := read_sidecar(path):
-        whole, _, last = text.rpartition("\n")
-        if len(re.split("[,;\t]", last)) < len(header(len(recorded))) or "\0" in last:
-            text = whole  # A power cut can leave half a row.
-    return read_table(text, path, sonar or recorded or default)
+        recording = read_bag(path, sonar, trust_poses)
+    else:
+        recording = _read_text(Lines(path), sonar, default)
+        recording = recording if trust_poses else bridged(recording)
+    width = np.ptp(recording.poses[:, :2], axis=0).max()
+    if width > WIDEST_WAY_M:
+        raise BadInput(
+            f"{path}: its poses spread over {width:.0f} m, and the limit is {WIDEST_WAY_M:.0f}. "
+            "Check that x and y are in metres, or split it."
+        )
+    return recording
 
 
-def _unpacked(path: Path) -> bytes:
-    with reading(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(path, MAX_BYTES)
-        try:
-            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise BadInput(f"{path}: not a whole gzip file. Copy or pack it again.") from error
-    if len(data) > MAX_BYTES:
-        raise too_large(path, MAX_BYTES)
-    return data
+def _read_text(lines: Lines, sonar: Sonar | None, default: Sonar | None) -> Recording:
+    if recording := read_carmen(lines, sonar):
+        return recording
+    recorded = read_sidecar(lines.path)
+    recording = read_table(lines, sonar or recorded or default, may_be_cut=recorded is not None)
+    if sonar or recorded:
+        return recording
+    note = "It has no sidecar and no --profile, so its sonars are taken to be a Hero 2000's."
+    return replace(recording, notes=(*recording.notes, note))
 
 
-def write_trajectory(path: Path | str, times: Vector, poses: Vector) -> None:
+def format_trajectory(times: Vector, poses: Vector) -> bytes:
     """In TUM format: `t x y z qx qy qz qw`."""
     half = poses[:, 2] / 2
     text = io.BytesIO()
@@ -68,4 +74,8 @@ def write_trajectory(path: Path | str, times: Vector, poses: Vector) -> None:
         np.column_stack([times, poses[:, :2], np.sin(half), np.cos(half)]),
         fmt="%.6f %.5f %.5f 0 0 0 %.7f %.7f",
     )
-    write_durably(Path(path), text.getvalue())
+    return text.getvalue()
+
+
+def write_trajectory(path: Path | str, times: Vector, poses: Vector) -> None:
+    write_durably(Path(path), format_trajectory(times, poses))

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 import zlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,14 +14,17 @@ from PIL import Image
 from pydantic import ConfigDict, Field, ValidationError
 
 from cnmd.faults import BadInput
-from cnmd.files.disk import reading, write_durably
+from cnmd.files.disk import reading, write_together
 from cnmd.files.document import Document, Tree, read_text
-from cnmd.plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
+from cnmd.plan import FREE, OCCUPIED, UNKNOWN, WIDEST_M, FloorPlan
 from cnmd.space import Array
 
 MAX_CELLS = 25_000_000
 """250 m square at 5 cm."""
+LONGEST_SIDE_M = 2 * WIDEST_M
+"""Mappers leave a wide unknown margin round the floor."""
 
+_WHITE = 3 * 255
 _GREYS = {FREE: 254, OCCUPIED: 0, UNKNOWN: 205}
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -56,9 +60,19 @@ def read_plan(path: Path | str) -> FloorPlan:
         raise tree.refuse(("free_thresh",), "is above occupied_thresh. The usual is 0.196.")
     image_path = Path(path).parent / header.image
     try:
-        with reading(image_path), Image.open(image_path) as image:
+        with (
+            reading(image_path),
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(image_path) as image,
+        ):
             if image.width * image.height > MAX_CELLS:
                 raise ValueError(f"past the limit of {MAX_CELLS:,} cells")
+            if (side := max(image.size) * header.resolution) > LONGEST_SIDE_M:
+                raise tree.refuse(
+                    ("resolution",),
+                    f"makes the plan {side:.0f} m across, and the limit is {LONGEST_SIDE_M:.0f}. "
+                    "Give metres a pixel, or crop the image.",
+                )
             cells = _cells(image, header)
     except (ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise tree.refuse(
@@ -68,23 +82,30 @@ def read_plan(path: Path | str) -> FloorPlan:
 
 
 def _cells(image: Image.Image, header: _Header) -> NDArray[np.int8]:
-    grey: Array
+    """Each pixel is looked up by the sum of its red, green and blue."""
+    sums: Array
     if image.mode.startswith("I"):  # Sixteen bits, which Pillow would clip, not scale.
-        grey, opaque = np.asarray(image, np.float32) / 257, np.True_
+        pixels = np.asarray(image)
+        sums = 3 * (pixels.clip(0, 65535) >> 8).astype(np.uint16)
+        clear = pixels == image.info.get("transparency", -1)
+    elif image.mode == "F":
+        raise ValueError("its pixels are floating-point numbers")
     else:
         pixels = np.asarray(image.convert("RGBA"))
-        grey, opaque = pixels[..., :3].mean(axis=2, dtype=np.float32), pixels[..., 3] == 255
+        sums, clear = pixels[..., :3].sum(axis=2, dtype=np.uint16), pixels[..., 3] < 255
+    levels = np.arange(_WHITE + 1)
     if header.mode == "raw":
-        occupancy, known = grey / 100, grey <= 100
+        occupancy, known = levels / 300, levels <= 300
     else:
-        occupancy = grey / 255 if header.negate else (255 - grey) / 255
-        known = np.broadcast_to(opaque, grey.shape)
-        # map_saver writes unknown as 205, which its own free_thresh of 0.25 reads back as free.
-        if not header.negate and np.isin(grey, [*_GREYS.values(), 255]).all():
-            known = known & (grey != _GREYS[UNKNOWN])
-    cells = np.full(grey.shape, UNKNOWN, np.int8)
-    cells[known & (occupancy < header.free_thresh)] = FREE
-    cells[known & (occupancy > header.occupied_thresh)] = OCCUPIED
+        darkness = levels if header.negate else _WHITE - levels
+        # map_saver writes unknown as 205, which a free_thresh of 0.25 would read back as free.
+        occupancy, known = darkness / _WHITE, darkness != _WHITE - 3 * _GREYS[UNKNOWN]
+    kinds = np.full(len(levels), UNKNOWN, np.int8)
+    kinds[known & (occupancy <= header.free_thresh)] = FREE
+    kinds[known & (occupancy >= header.occupied_thresh)] = OCCUPIED
+    cells: NDArray[np.int8] = kinds[sums]
+    if header.mode != "raw":
+        cells[clear] = UNKNOWN
     return cells
 
 
@@ -108,8 +129,7 @@ def write_plan(path: Path | str, plan: FloorPlan) -> None:
         "free_thresh": 0.196,
     }
     text = yaml.safe_dump(header, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    write_durably(path.with_suffix(".pgm"), image.getvalue())
-    write_durably(path, text.encode())
+    write_together({path.with_suffix(".pgm"): image.getvalue(), path: text.encode()})
 
 
 def pack_plan(plan: FloorPlan) -> dict[str, Any]:

@@ -1,18 +1,20 @@
 """CSV recordings, as programs write them and as spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from cnmd.faults import BadInput
-from cnmd.files.scans import Recording
+from cnmd.files.agreement import in_degrees
+from cnmd.files.jumps import refuse_strays
+from cnmd.files.lines import Lines
+from cnmd.files.scans import Recording, check_size
 from cnmd.sonar import Sonar
 from cnmd.space import Vector
 
@@ -31,15 +33,20 @@ def header(count: int) -> list[str]:
     return POSE_COLUMNS + [f"r{index}" for index in range(count)]
 
 
-def read_table(text: str, path: Path, sonar: Sonar | None) -> Recording:
-    lines = io.StringIO(text, newline=None)
+def read_table(text: Lines, sonar: Sonar | None, may_be_cut: bool) -> Recording:
+    """If it `may_be_cut`, as by a power cut, half a row at its end is left out."""
+    path, lines = text.path, iter(text)
+    notes: list[str] = []
     header_line, delimiter, names = _find_header(lines, path)
     if sonar is None:
         raise BadInput(f"{path}: a CSV does not say where its sonars point. Give --profile.")
     wanted = header(len(sonar))
     where = f"{path}, line {header_line}"
     columns = _columns(names, wanted, where)
-    values, numbers = array("d"), []
+    check_size(path, text.count - header_line, len(sonar))
+    if may_be_cut:
+        lines = _whole(lines, delimiter, len(names), notes)
+    values, numbers = array("d"), array("l")
     marks: dict[str, int] = {}
     for number, row in _rows(lines, delimiter, header_line, path):
         if len(row) < len(names) or "".join(row[len(names) :]).strip():
@@ -71,8 +78,19 @@ def read_table(text: str, path: Path, sonar: Sonar | None) -> Recording:
         raise BadInput(f"{where}: no scans follow the header. Give a row a scan.")
     table = np.frombuffer(values).reshape(len(numbers), -1)
     _check(table, numbers, sonar, path)
+    _check_headings(table[:, 1:4], numbers, path)
+    refuse_strays(table[:, 1:4], lambda row: f"{path}, line {numbers[row]}")
     ranges = np.where(table[:, 4:] < sonar.max_range, table[:, 4:], math.inf)
-    return Recording(table[:, 0].copy(), table[:, 1:4].copy(), ranges, sonar)
+    times, poses = table[:, 0].copy(), table[:, 1:4].copy()
+    return Recording(times, poses, ranges, sonar, tuple(notes), uncut=table[:, 4:])
+
+
+def _whole(lines: Iterator[str], delimiter: str, columns: int, notes: list[str]) -> Iterator[str]:
+    for line in lines:
+        if line.endswith("\n") or (line.count(delimiter) + 1 >= columns and "\0" not in line):
+            yield line
+        elif line.strip():
+            notes.append("Its last row is cut short, and left out.")
 
 
 def _find_header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
@@ -134,7 +152,7 @@ def _number(cell: str, where: str) -> float:
         ) from None
 
 
-def _check(table: Vector, numbers: list[int], sonar: Sonar, path: Path) -> None:
+def _check(table: Vector, numbers: Sequence[int], sonar: Sonar, path: Path) -> None:
     ranges = table[:, 4:]
     good = np.column_stack(
         [np.isfinite(table[:, 0]), abs(table[:, 1:4]) <= MAX_COORDINATE, ranges >= 0]
@@ -151,5 +169,14 @@ def _check(table: Vector, numbers: list[int], sonar: Sonar, path: Path) -> None:
     if len(echoes) and np.quantile(echoes, 0.05) > sonar.max_range:
         raise BadInput(
             f"{path}, line {numbers[0]}: nearly all ranges are past the sonar's reach of "
-            f"{sonar.max_range:g} m. Give them in metres."
+            f"{sonar.max_range:g} m. Give them in metres, not feet or centimetres."
+        )
+
+
+def _check_headings(poses: Vector, numbers: Sequence[int], path: Path) -> None:
+    if in_degrees(poses):
+        row = int(abs(poses[:, 2]).argmax())
+        raise BadInput(
+            f"{path}, line {numbers[row]}: the heading {poses[row, 2]:g} seems to be in degrees. "
+            "Give radians."
         )

@@ -44,7 +44,11 @@ def _revised(chart: PredictiveMap, imported: FloorPlan, solid: Vector) -> FloorP
     sensed = chart.samples[chart.samples.sensed]
     if len(sensed):
         floor = Floor(chart.sonar, sensed.poses, sensed.sensations, solid)
-        rows, columns = np.nonzero(plan.cells != FREE)
+        # Only the cells under the grid: a plan may have millions of unknown ones.
+        corners = floor.corner + np.mgrid[:2, :2].reshape(2, 4).T * floor.marks.shape[::-1] * CELL_M
+        under = np.zeros(plan.cells.shape, bool)
+        under[plan.window(corners)] = True
+        rows, columns = np.nonzero(under & (plan.cells != FREE))
         cells = floor.cells(plan.points(rows, columns))
         gone = floor.marked(COVERED)[cells] & (floor.clearance[cells] > 2 * CELL_M)
         plan.cells[rows[gone], columns[gone]] = FREE

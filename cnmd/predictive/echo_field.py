@@ -56,19 +56,20 @@ class EchoField:
         directions = np.arange(DIRECTIONS) * math.tau / DIRECTIONS
         slant = np.arccos(-np.cos(directions - normals[:, None]))
         units = np.zeros((len(faces), COLUMNS), np.float32)
-        units[:, :WEIGHT], units[:, SOLID] = faces, 1
+        units[:, SOLID] = 1
         units[:, HITS:TRIALS] = 9 * (0.5 + (limit - slant) * 4).clip(0, 1)
         units[:, TRIALS:CLAIMS] = 10
         field = cls(sonar)
-        field._units.extend(units)
+        field._units.extend(units, faces)
         return field
 
     def arrays(self) -> Arrays:
         self._prune()
         counts = np.empty((len(self.units), COLUMNS - WEIGHT), np.float16)
         np.minimum(self.units[:, WEIGHT:], np.finfo(np.float16).max, out=counts)
+        far = self._units.anchor.any()
         return {
-            "places": self.units[:, :WEIGHT].copy(),
+            "places": self._units.places.astype(np.float64 if far else np.float32),
             "counts": counts,
             "cone": np.array(self.cone),
             "background": self.background.counts.copy(),
@@ -80,8 +81,7 @@ class EchoField:
 
     def solid(self) -> Vector:
         """Where something stands."""
-        units = self.units
-        return np.array(units[units[:, SOLID] > 0, :WEIGHT], np.float64)
+        return np.asarray(self._units.places[self.units[:, SOLID] > 0])
 
     def solid_near(self, centre: Vector, reach: float) -> Vector:
         """The same within a square, at a cost that does not grow with the floor."""
@@ -160,9 +160,9 @@ class EchoField:
 
     def graft(self, other: "EchoField", centre: Vector, radius: float) -> None:
         """Within `radius` of `centre`, take the units of `other`."""
-        mine, theirs = (np.hypot(*(f.units[:, :WEIGHT] - centre[:2]).T) for f in (self, other))
+        mine, theirs = (np.hypot(*(f._units.places - centre[:2]).T) for f in (self, other))
         self._units.drop(mine < radius)
-        self._units.extend(other.units[theirs < radius])
+        self._units.extend(other.units[theirs < radius], other._units.places[theirs < radius])
 
     @property
     def _beams(self) -> tuple[float, float]:
@@ -175,7 +175,7 @@ class EchoField:
         self, seen: Array, pose: Vector, sensation: Vector, blur: float, into: Array = _NO_UNITS
     ) -> tuple[Vector, Vector]:
         slopes = np.zeros((len(sensation), 4))
-        pose, sensation = np.ascontiguousarray(pose), np.ascontiguousarray(sensation)
+        pose, sensation = self._units.local(pose), np.ascontiguousarray(sensation)
         background = self.background.density(sensation)
         scores = kernels.backward(
             seen, pose, self._mounts, sensation, background, *self._beams, blur, into, slopes

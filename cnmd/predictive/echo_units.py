@@ -17,6 +17,7 @@ ID, DX, DY, RANGE, RATE, SECTOR, SLOPE = range(7)
 """The rows of a view, which has a column for each unit. SLOPE is that of RATE, by radian."""
 
 SPACING_M = 0.05
+_ANCHOR_M = 2048.0  # floors near the origin keep an anchor of zero
 _TILE_M = 0.4
 _TILES = 256  # a side of the hash table; floors wider than this wrap, which only costs time
 _FIRST_WEIGHT = 10.0  # 1/m2: a new unit's place is good to 0.3 m, so its first echo decides it
@@ -32,10 +33,15 @@ _SORTING_BINS_A_METRE = 200  # finer than any sonar's noise
 
 
 class Units:
-    """Rows with room for `spare` more, each in the linked list of its tile."""
+    """Rows with room for `spare` more, each in the linked list of its tile.
+
+    A row's place is measured from `anchor`, since at UTM coordinates float32 moves in steps of
+    half a metre. The methods take and give places in the map's own frame.
+    """
 
     def __init__(self, spare: int) -> None:
         self._spare, self._count = spare, 0
+        self.anchor = np.zeros(2)
         self._first = np.empty((_TILES, _TILES), np.int32)
         self._allot(0)
         self._relink(0)
@@ -44,10 +50,23 @@ class Units:
     def rows(self) -> Array:
         return self._store[: self._count]
 
-    def extend(self, rows: Array) -> None:
+    @property
+    def places(self) -> Vector:
+        return np.asarray(self.rows[:, :WEIGHT] + self.anchor)
+
+    def local(self, pose: Vector) -> Vector:
+        """`pose` as the rows measure it."""
+        return np.array([pose[0] - self.anchor[0], pose[1] - self.anchor[1], pose[2]])
+
+    def extend(self, rows: Array, places: Vector | None = None) -> None:
+        """`places` stand in for the rows' own."""
+        places = rows[:, :WEIGHT] if places is None else places
+        if len(places):
+            self._settle_anchor(places[0])
         self._reserve(len(rows))
         start, self._count = self._count, self._count + len(rows)
         self.rows[start:] = rows
+        self.rows[start:, :WEIGHT] = places - self.anchor
         _link(self._store, self._first, self._next, start, self._count)
 
     def drop(self, which: Array) -> None:
@@ -74,14 +93,21 @@ class Units:
 
     def sprout(self, pose: Vector, mounts: Vector, ranges: Vector, half_cone: float) -> None:
         self._reserve(self._spare)
+        self._settle_anchor(pose)
         lists = self._store, self._first, self._next, self._count
-        self._count = _sprout(*lists, pose.copy(), mounts, ranges, half_cone)
+        self._count = _sprout(*lists, self.local(pose), mounts, ranges, half_cone)
 
     def view(self, pose: Vector, reach: float, lowest: float) -> Array:
-        return _visible(self._store, self._first, self._next, pose[0], pose[1], reach, lowest)
+        x, y = pose[0] - self.anchor[0], pose[1] - self.anchor[1]
+        return _visible(self._store, self._first, self._next, x, y, reach, lowest)
 
     def solid_near(self, centre: Vector, reach: float) -> Vector:
-        return _solid_near(self._store, self._first, self._next, centre[0], centre[1], reach)
+        x, y = centre[:2] - self.anchor
+        return _solid_near(self._store, self._first, self._next, x, y, reach) + self.anchor
+
+    def _settle_anchor(self, place: Vector) -> None:
+        if not self._count:
+            self.anchor = np.round(place[:2].astype(float) / _ANCHOR_M) * _ANCHOR_M
 
     def _reserve(self, more: int) -> None:
         if self._count + more > len(self._store):

@@ -27,7 +27,7 @@ class Samples:
 
     def arrays(self) -> Arrays:
         return {
-            "poses": self.poses.astype(np.float32),
+            "poses": self.poses.copy(),
             "sensations": self.sensations.astype(np.float16),  # a millimetre at 3 m
             "sensed": self.sensed,
         }

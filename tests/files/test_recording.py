@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 from math import inf, pi
 
 import numpy as np
@@ -6,8 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cnmd.faults import BadInput
-from cnmd.files import recording as recordings
+from cnmd.files import lines
+from cnmd.files.recorder import format_sidecar
 from cnmd.files.recording import Recorder, read_recording, write_trajectory
+from cnmd.space import between
 
 HEADER = "t,x,y,heading,r0,r1,r2,r3\n"
 CLEAN = HEADER + "0,0.5,-1.5,0.25,0.8,,1.25,2\n1,0.75,-1.5,0.25,1.5,2.5,3,\n"
@@ -75,7 +78,7 @@ def test_gzip_is_read_whole_and_within_the_limit(tmp_path, sonar, monkeypatch):
     path = tmp_path / "log.csv.gz"
     path.write_bytes(gzip.compress(CLEAN.encode() + b"\n" * 5000))
     assert len(read_recording(path, sonar)) == 2
-    monkeypatch.setattr(recordings, "MAX_BYTES", 1000)
+    monkeypatch.setattr(lines, "MAX_BYTES", 1000)
     with pytest.raises(BadInput, match="larger than the limit"):
         read_recording(path, sonar)
     path.write_bytes(gzip.compress(CLEAN.encode())[:-9])
@@ -156,3 +159,135 @@ def test_a_trajectory_is_in_tum_format(tmp_path):
     time, *rest = np.loadtxt(tmp_path / "t")
     assert time == 1661449734.25
     assert_allclose(rest, [1, 2, 0, 0, 0, 0.5, 0.75**0.5], atol=1e-6)
+
+
+def test_a_packed_recording_finds_its_sidecar(tmp_path, sonar, ring):
+    (tmp_path / "run.1.meta.yaml").write_text(format_sidecar(sonar))
+    (tmp_path / "run.1.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    recording = read_recording(tmp_path / "run.1.csv.gz", default=ring(0, 10, 20, 30))
+    assert_allclose(recording.sonar.mounts, sonar.mounts)
+    assert not recording.notes
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (CLEAN.encode() + b"0," * 5_000_000, "line 4: longer than the limit"),
+        (b"\r" * 4_000_000, "limit of 3,000,000 lines"),
+        (b"#ROSBAG V2.0\n", "ROS bag that is packed"),
+        (CLEAN.encode() + b"# caf\xe9\n", "line 4: not UTF-8"),
+    ],
+    ids=["long line", "many lines", "bag", "latin"],
+)
+def test_what_is_no_recording_is_refused_in_little_memory(tmp_path, sonar, data, message):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(data, 1))
+    tracemalloc.start()
+    try:
+        with pytest.raises(BadInput, match=message):
+            read_recording(tmp_path / "a.gz", sonar)
+        assert tracemalloc.get_traced_memory()[1] < 6e6
+    finally:
+        tracemalloc.stop()
+
+
+def rows(poses):
+    return HEADER + "".join(f"{t},{x},{y},{h},1,1,1,1\n" for t, (x, y, h) in enumerate(poses))
+
+
+@pytest.mark.parametrize("row", [0, 50, 132])
+@pytest.mark.parametrize("far", [9999, -40])
+def test_a_stray_pose_is_named(read, room, row, far):
+    poses = room.lap.copy()
+    poses[row, :2] = far
+    with pytest.raises(BadInput, match=f"line {row + 2}: the pose {far}, {far} is"):
+        read(rows(poses))
+
+
+def test_degrees_are_refused_but_radians_may_pass_a_turn(read, room):
+    with pytest.raises(BadInput, match="seems to be in degrees"):
+        read(rows(room.lap * [1, 1, 180 / pi]))
+    assert len(read(rows(room.lap + np.array([0, 0, 4 * pi])))) == len(room.lap)
+
+
+def test_a_way_wider_than_any_floor_is_refused(read, room):
+    with pytest.raises(BadInput, match="x and y are in metres"):
+        read(rows(room.lap * [1000, 1000, 1]))
+
+
+def test_odometry_that_restarts_is_joined_up_but_a_return_to_the_start_is_not(read, room):
+    poses = room.lap.copy()
+    poses[50:] = between(poses[50], poses[50:])
+    recording = read(rows(poses))
+    assert abs(between(recording.poses, room.lap)).max() < 1e-9
+    assert "restarts or jumps at t = 50.0" in recording.notes[0]
+    assert not read(rows(np.r_[room.lap, room.lap])).guessed
+
+
+def old_scans(kind="FLASER", count=181, laser="1 2 0", robot="1 2 0", beam="1.5"):
+    return f"{kind} {count} {' '.join([beam] * count)} {laser} {robot} 5 host 5\n"
+
+
+@pytest.mark.parametrize(
+    ("params", "count", "last_deg"),
+    [
+        ({}, 180, 82.5),
+        ({}, 401, 45),
+        ({"resolution": 1}, 241, 112.5),
+        ({"fov": 4.18879}, 683, 112.5),
+        ({"fov": 180, "resolution": 0.5}, 181, 82.5),
+        ({"fov": 360, "resolution": 1}, 360, 172.5),
+    ],
+)
+def test_the_field_of_an_old_laser_message_follows_carmen(read, params, count, last_deg):
+    head = "".join(f"PARAM laser_front_laser_{key} {value} h 0\n" for key, value in params.items())
+    bearings = read(head + old_scans(count=count), None).sonar.bearings
+    assert_allclose(np.degrees(bearings[[0, -1]]), [-last_deg, last_deg])
+
+
+OFFSET = "PARAM robot_frontlaser_offset 0.25 h 0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        OFFSET + old_scans() * 2,
+        old_scans(laser="1.25 2 0") * 2,
+        OFFSET + old_scans(laser="1.25 2 0") * 2,
+        OFFSET + old_scans(laser="1.25 2 0", robot="0 0 1") + old_scans(laser="1.25 2 0"),
+    ],
+    ids=["parameter", "two poses", "both", "corrected"],
+)
+def test_a_carmen_laser_sits_at_its_offset(read, text):
+    recording = read(text, None)
+    assert_allclose(recording.poses, [[1, 2, 0]] * 2)
+    assert_allclose(recording.sonar.mounts[:, :2], [[0.25, 0]] * 12)
+
+
+def test_a_rear_laser_serves_if_there_is_no_other(read):
+    rear = old_scans("RLASER", laser=f"0.75 2 {pi}")
+    assert (np.cos(read(rear, None).sonar.bearings) < 0).all()
+    assert read(rear + old_scans(), None).notes == ("Only the front laser is used.",)
+
+
+NEW_SCAN = (
+    f"ROBOTLASER1 0 {-pi / 2} {pi} {pi / 180} 4.095 0.01 0 181 {'4.09 ' * 181}0 {'0 ' * 11}5 h 5\n"
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NEW_SCAN,
+        NEW_SCAN + old_scans(beam="4.09"),
+        "PARAM robot_front_laser_max 4.095 h 0\n" + old_scans(beam="4.09"),
+    ],
+    ids=["own", "its twin's", "parameter"],
+)
+def test_a_reading_at_the_lasers_reach_is_no_echo(read, text):
+    recording = read(text, None)
+    assert np.isinf(recording.ranges).all()
+    assert recording.sonar.max_range == 4.095
+
+
+def test_a_carmen_beam_of_zero_is_no_reading(read):
+    assert np.isnan(read(old_scans(beam="0.00"), None).ranges).all()

@@ -78,3 +78,23 @@ def test_a_bad_plan_from_the_socket_is_refused(change):
     packed = pack_plan(FloorPlan(np.array(CELLS, np.int8), 0.05, np.zeros(3)))
     with pytest.raises(BadInput, match="Not a floor plan"):
         unpack_plan(packed | change)
+
+
+@pytest.mark.parametrize("negate", [False, True])
+def test_the_grey_of_unknown_stays_unknown_in_an_edited_image(tmp_path, negate):
+    greys = np.array([[205, 230, 254, 128, 0]], np.uint8)
+    plan = read_plan(
+        pair(tmp_path, 255 - greys if negate else greys, free_thresh=0.25, negate=negate)
+    )
+    assert plan.cells.tolist() == [[UNKNOWN, FREE, FREE, UNKNOWN, OCCUPIED]]
+
+
+def test_a_pixel_on_a_threshold_is_on_its_known_side(tmp_path):
+    greys = np.array([[204, 203, 103, 102]], np.uint8)
+    plan = read_plan(pair(tmp_path, greys, free_thresh=0.2, occupied_thresh=0.6))
+    assert plan.cells.tolist() == [[FREE, UNKNOWN, UNKNOWN, OCCUPIED]]
+
+
+def test_a_plan_wider_than_any_floor_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="resolution: makes the plan 2000 m across"):
+        read_plan(pair(tmp_path, np.zeros((2, 2000), np.uint8), resolution=1))
