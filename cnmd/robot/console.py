@@ -23,7 +23,8 @@ _LABELLED = re.compile(
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 """One reading, such as `L:120`, `front = 20 cm`, `S1 85` or `R85`, and what ends it."""
-_HEADING = re.compile(r"(?:[A-Za-z][A-Za-z ()]{0,30}[:=,]?\s*)?[\[({<]?\s*")
+_HEADING = re.compile(r"(?:[A-Za-z]{1,20}(?: ?\([a-z]+\))?[:=,\s]\s*)?[\[({<]?\s*")
+"""One word before all the readings, such as `Ranges (cm):`, and an opening bracket."""
 _COMPLAINT = re.compile(r"err|fail|fault|warn|invalid|unknown|time.?out|busy", re.IGNORECASE)
 
 

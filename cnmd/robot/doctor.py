@@ -87,6 +87,14 @@ class Doctor:
                 break
         return heard
 
+    def _ask_for_prompt(self) -> str:
+        """A console that woke half way through the line shows that by its echo."""
+        line = self._profile.commands.scan.send
+        echo = self._exchange(line, GAP_S)
+        if echo.strip(BLANK) and console.judge_echo(line, echo) is not Echo.RIGHT:
+            return self._exchange(self._break) or echo
+        return echo + self._enter(self._profile.body.scan_time)
+
     def _greet(self) -> Generator[Finding, None, str]:
         heard, start = "", self.port.listened
         unmoved, again = False, ""
@@ -95,7 +103,7 @@ class Doctor:
             heard = self._knock(KNOCKS)
             if unmoved := not heard.strip(BLANK) or heard.strip() in ("^C", "^U^C"):
                 # Some consoles give no prompt for an interrupt while idle.
-                heard = self._enter(self._profile.body.scan_time, self._profile.commands.scan.send)
+                heard = self._ask_for_prompt()
         if _legible(heard) and console.before_prompt(heard, self._console) is None:
             # That may have been the start of a banner.
             while self.port.listened < start + BOOT_S and not (again := self._knock(1)):

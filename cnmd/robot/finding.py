@@ -10,3 +10,5 @@ class Finding(NamedTuple):
     detail: str
     key: str | None = None
     """The setting to change."""
+    corrected: bool = False
+    """Whether the right value was measured too."""

@@ -1,6 +1,5 @@
 """How far the robot truly turned and drove, by its sonar alone, against what it was sent."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,16 +33,6 @@ def mismatch(trial: Trial, gains: Vector, sonar: Sonar) -> Vector:
     across = wrap(np.angle(turned) - np.angle(seen)) / max(sonar.cone, np.pi / len(sonar))
     unexplained: Vector = (1 - np.exp(-(radial**2 + across**2)).max(axis=2)).mean(axis=1)
     return unexplained
-
-
-def turn_gain(trials: Sequence[Trial], sonar: Sonar) -> tuple[float, float]:
-    """The true turn over the turn sent, and the mismatch that is left.
-
-    A gain of -1 is a wrong turn sign or bearings listed the wrong way round: sonar cannot tell
-    which, and cannot see both at once, since a mirrored world is a consistent one.
-    """
-    costs = np.mean([mismatch(trial, TURN_GAINS, sonar) for trial in trials], axis=0)
-    return float(TURN_GAINS[costs.argmin()]), float(costs.min())
 
 
 def drive_votes(trial: Trial, gains: Vector, bearings: Vector) -> Vector:
@@ -80,15 +69,6 @@ def _feet(ranges: Vector, bearings: Vector) -> Array:
     beside = apart < np.clip(1.3 * apart.min(axis=1, keepdims=True), 0.4, 0.9)
     nearer = beside & (ranges < ranges[:, None] - 0.03)
     return np.asarray(np.isfinite(ranges) & ~nearer.any(axis=1))
-
-
-def nearest_echo(ranges: Vector, sonar: Sonar) -> tuple[float, float]:
-    """Its distance from the turning centre, and its bearing. Needs at least one echo."""
-    echoes = _echoes(ranges, sonar)
-    distances = np.abs(echoes)
-    # A wall gives the same range to every cone that holds its normal.
-    nearest = echoes[distances <= distances.min() + RANGE_SLACK_M / 2]
-    return float(distances.min()), float(np.angle(nearest.sum()))
 
 
 def _echoes(ranges: Vector, sonar: Sonar) -> Array:

@@ -34,15 +34,19 @@ class Link:
     def __init__(
         self, port: str, profile: Profile, heartbeat: Callable[[], None] = lambda: None
     ) -> None:
-        self.profile = profile
         self.connected = False
         self._terminal = Terminal(Port(port, profile.serial.baud), profile, heartbeat)
         self.dialogue = Dialogue(self._terminal, profile)
+        self._held = False
+        self._reopen_at = 0.0
+        self.use(profile)
+
+    def use(self, profile: Profile) -> None:
+        """Go by a profile with other units or limits. Its console must be the same."""
+        self.profile = self.dialogue.profile = profile
         self.motors = _motors(self.dialogue)
         self._sensors = Sensors(self.dialogue)
         self._stuck = StuckSonars(profile.ring)
-        self._held = False
-        self._reopen_at = 0.0
 
     def connect(self, patience: float | None = None) -> None:
         """Open the port, throw away what is half typed, stop what is running, and set it up."""
@@ -105,11 +109,13 @@ class Link:
             with self._line():
                 self._terminal.run(speak.send.replace("{text}", words), SPEECH_S)
 
-    def scan(self) -> Scan:
+    def scan(self, screened: bool = True) -> Scan:
+        """If `screened`, sonars that seem stuck are left out."""
         with self._line():
             scan = self._sensors.scan()
         bumped, self._held = scan.bumped or self._held, False
-        return scan._replace(ranges=self._stuck.screened(scan.ranges), bumped=bumped)
+        ranges = self._stuck.screened(scan.ranges) if screened else scan.ranges
+        return scan._replace(ranges=ranges, bumped=bumped)
 
     def move(self, move: Move) -> Motion:
         # Written so that nan fails too.

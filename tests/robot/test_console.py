@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cnmd.robot import console
 from cnmd.robot.console import Echo
-from cnmd.robot.profile import Console
+from cnmd.robot.dialect import Console, Ranging
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,48 @@ def test_a_reply_ends_at_its_prompt_and_no_sooner(prompt, after):
     for length in range(len(body) + len(prompt.strip())):
         assert console.before_prompt((body + prompt)[:length], dialect) is None
     assert console.before_prompt(body + prompt + after, dialect) == "12.5  .5"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "L:120 F:200 R:85",
+        "L: 120, F: 200, R: 85",
+        "left = 120 cm\r\nfront = 200 cm\r\nright = 85 cm",
+        "L120 F200 R85",
+        "D1:120;D2:200;D3:85;",
+        "S1 120 S2 200 S3 85",
+        "0:120 1:200 2:85",
+        "120mm|200mm|85mm",
+        "Ranges (cm): 120 200 85",
+        "SCAN,120,200,85",
+        "DIST L:120 F:200 R:85",
+        "[120, 200, 85]",
+        '{"l": 120, "f": 200.0, "r": 85}',
+    ],
+)
+def test_labelled_numbers_are_read(reply):
+    assert console.read_numbers(reply, 3).tolist() == [120, 200, 85]
+    assert console.layout(reply) == console.layout(reply.replace("120", "7.5")) != ""
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "120 x00 85",
+        "L:120 F: R:85",
+        "L:120 F:2x0 R:85",
+        "error 1 of 2 at 3",
+        "Fault: 1 2 3",
+        "no echo on 1 2 3",
+    ],
+)
+def test_damage_and_complaints_are_not_labels(reply):
+    with pytest.raises(console.Garbled):
+        console.read_numbers(reply, 3)
+
+
+@pytest.mark.parametrize(("mark", "ranges"), [(0, [np.inf, np.inf, 0.5]), (-1, [np.inf, 0, 0.5])])
+def test_a_no_echo_of_zero_or_less_means_that_or_less(mark, ranges):
+    command = Ranging(send="S", unit="cm", no_echo=mark)
+    assert console.in_metres(np.array([-1.0, 0, 50]), command).tolist() == ranges

@@ -8,17 +8,15 @@ import subprocess
 import sys
 from io import StringIO
 
-import numpy as np
 import pytest
+import yaml
 
 from benchmarks.rig import until
 from cnmd.ctl.main import run
 from cnmd.robot import doctor
-from cnmd.robot.calibration import Calibration
-from tests.robot.rigs import PLAIN, linked, mock, moves, profile
+from tests.robot.rigs import PLAIN, mock, moves, profile
 
 FACING_A_WALL = (1.2, 2.2, math.pi)
-BEARINGS = np.array(profile().sonar.bearings_deg)
 QUICK = profile(body__scan_time=0)
 
 
@@ -44,62 +42,29 @@ def test_doctor_names_the_key_to_change(mistake, key, hint):
     assert hint in last.detail
 
 
-def calibrated(robot, believed, watched=True, wall=None, at=FACING_A_WALL, **options):
-    with linked(robot, believed, physics=None, at=at, **options) as (link, device):
-
-        def turned_left():
-            return math.sin(device.world.pose[2] - at[2]) > 0 if watched else None
-
-        findings = list(Calibration(link, turned_left, wall).run())
-        assert device.world.collisions == 0
-        return findings, device
-
-
-@pytest.mark.parametrize(
-    ("truth", "key", "hint"),
-    [
-        ({"commands__turn__positive": "left"}, "commands.turn.positive", "to left"),
-        ({"sonar__bearings_deg": list(-BEARINGS)}, "sonar.bearings_deg", "negate"),
-        ({"sonar__bearings_deg": list(BEARINGS + 90)}, "sonar.bearings_deg", "subtract"),
-        (
-            {"commands__turn__positive": "left", "sonar__bearings_deg": list(-BEARINGS)},
-            "commands.turn.positive",
-            "turned right",
-        ),
-        ({"commands__drive__unit": "cm"}, "commands.drive.unit", "cm, not inch"),
-        ({"commands__drive__unit": "m"}, "commands.drive.unit", "m, not inch"),
-        ({"commands__drive__unit": "mm"}, "commands.drive.unit", "smaller than inch"),
-        ({"commands__scan__unit": "cm"}, "commands.scan.unit", "cm, not inch"),
-    ],
-)
-def test_calibrate_names_the_key_to_change_without_a_collision(truth, key, hint):
-    findings, _ = calibrated(profile(**truth), profile(), wall=1.05)
-    assert (findings[-1].ok, findings[-1].key) == (False, key)
-    assert hint in findings[-1].detail
+@pytest.mark.parametrize("mark", [0, -1])
+def test_doctor_spots_firmware_that_prints_zero_or_less_for_no_echo(mark):
+    robot = profile(QUICK, commands__scan__no_echo=mark)
+    with mock(robot, at=FACING_A_WALL) as device:
+        *_, last = doctor.Doctor(device.port, QUICK).examine()
+        assert (last.ok, last.key) == (False, "commands.scan.no_echo")
+        told = profile(QUICK, commands__scan__no_echo=0)
+        assert all(finding.ok for finding in doctor.Doctor(device.port, told).examine())
 
 
-def test_calibrate_unwatched_offers_both_causes_of_a_mirrored_turn():
-    findings, _ = calibrated(profile(commands__turn__positive="left"), profile(), watched=False)
-    assert findings[-1].key == "commands.turn.positive"
-    assert "sonar.bearings_deg" in findings[-1].detail
-
-
-def test_calibrate_does_not_move_a_robot_without_room():
-    findings, device = calibrated(profile(), profile(), at=(0.7, 2.2, math.pi))
-    assert (findings[-1].check, findings[-1].ok) == ("placement", False)
-    assert moves(device) == []
-
-
-@pytest.mark.parametrize(("runs_on", "stops"), [(False, True), (True, False)])
-def test_calibrate_sees_whether_an_interrupt_halts_the_wheels(runs_on, stops):
-    robot = profile(
-        serial__baud=921600, body__scan_time=0, body__speed=50, body__turn_speed_deg=180
-    )
-    with linked(robot, physics=None, at=FACING_A_WALL, time_scale=1) as (link, device):
-        device.shell.needs_stop = runs_on
-        *earlier, last = Calibration(link, lambda: True, wall=1.05).run()
-    assert all(finding.ok for finding in earlier)
-    assert (last.check, last.ok) == ("stop", stops)
+def test_doctors_report_has_the_evidence_and_nothing_private(tmp_path):
+    port, report = tmp_path / "alice-robot", tmp_path / "report.yaml"
+    with mock(profile("hero2000"), at=FACING_A_WALL, link=port):
+        assert run(["doctor", "--port", str(port), "--save", str(report)]) == 0
+    text = report.read_text()
+    contents = yaml.safe_load(text)
+    assert contents["profile"]["console"]["prompt"] == "OK"
+    assert {"head", "scan", "travel"} <= {check["check"] for check in contents["checks"]}
+    assert "SONAR(B)" in contents["transcript"]
+    assert "alice" not in text
+    assert run(["doctor", "--port", str(port), "--save", str(report)]) == 1
+    assert "Cannot open PORT" in report.read_text()
+    assert str(tmp_path) not in report.read_text()
 
 
 def test_doctor_fails_as_one_json_object(tmp_path, capsys):

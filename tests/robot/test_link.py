@@ -357,3 +357,38 @@ def test_spoken_text_cannot_become_a_command():
         link.speak('hi": DRIVE 99\rDRIVE 99\x03')
         assert list(device.firmware.spoken) == ["hi DRIVE 99 DRIVE 99"]
         assert len(device.ran) == 1
+
+
+def test_labelled_ranges_are_read_but_not_once_their_labels_change():
+    robot = profile(sonar__bearings_deg=[90, 0, -90], commands__scan__no_echo=0)
+    replies = iter(
+        ["L:40 F:0 R:20", "L:40 F:0 R:20", "L:40 F:0 R20", "A 1 B 2 C 3", "L:41 F:-1 R:20"]
+    )
+    with linked(robot) as (link, device):
+        device.firmware._ranges = lambda *_: next(replies)
+        for inches in 40, 41:
+            np.testing.assert_allclose(link.scan().ranges / 0.0254, [inches, np.inf, 20])
+
+
+def test_a_damaged_digit_is_not_taken_for_a_label():
+    replies = iter(["x20", "120"])
+    with linked(profile(sonar__bearings_deg=[0])) as (link, device):
+        device.firmware._ranges = lambda *_: next(replies)
+        assert link.scan().ranges[0] == pytest.approx(120 * 0.0254)
+
+
+def test_any_console_can_have_setup_lines_a_head_and_watched_wheels():
+    robot = profile(
+        console__setup=["INIT"],
+        console__join=";",
+        commands__scan__wait="SPIN",
+        commands__low_sonar={"send": "LOW", "unit": "cm", "no_echo": 300},
+        commands__drive__watch="AWAIT",
+        commands__turn__wheel_base=0.3,
+        commands__travel={"send": "WHEELS", "busy": 1, "apart": 1},
+    )
+    with linked(robot) as (link, device):
+        np.testing.assert_allclose(link.move(Move(1, 0.3)).step, Move(1, 0.3).step, atol=0.01)
+        link.halt()  # With no banner to go by, that may have been a reboot.
+        link.scan()
+        assert list(device.ran)[-3:] == ["INIT", "SPIN", "LOW;SCAN"]
