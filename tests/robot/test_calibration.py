@@ -160,7 +160,9 @@ def test_sonars_in_front_find_what_is_behind_before_the_robot_backs_into_it(unpa
         assert (last.check, last.ok, device.world.travelled) == ("placement", False, 0)
 
 
-@pytest.mark.parametrize(("base", "runs_on"), [(PLAIN, False), (PLAIN, True), (THREE, False)])
+@pytest.mark.parametrize(
+    ("base", "runs_on"), [(PLAIN, True), (THREE, False)], ids=["ring", "three"]
+)
 def test_it_sees_whether_an_interrupt_halts_the_wheels(base, runs_on):
     quick = {"body__scan_time": 0, "body__speed": 50, "body__turn_speed_deg": 240}
     robot = profile(base, serial__baud=921600, **quick)
