@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import structlog
 
 from cnmd.client import Json
+from cnmd.daemon import compiling
 from cnmd.daemon.line import RETRY_S, Line
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.status import StatusPublisher
@@ -73,22 +74,29 @@ class Worker:
         """On a thread of its own: however long the first compilation takes, the worker still
         halts the robot, keeps the line up and feeds the watchdog."""
         try:
-            port = self._setup.open_port(self._resources)
-            link = Link(port, self._setup.profile, self._on_line_beat)
-            self._line = Line(link, self._status, self._on_line_lost)
-            self.inbox.wake.set()
+            # A real robot may be moving, and is halted first. The mock has kernels of its own.
+            if not self._setup.config.is_mock:
+                self._open_line()
+            compiling.compile_ahead(self._setup.config)
+            if not self._line:
+                self._open_line()
 
-            # These bring in SciPy and Numba.
-            from cnmd.daemon.compiling import load_kernels
+            # This brings in SciPy and Numba.
             from cnmd.daemon.handlers.dispatch import Handlers
 
             handlers = Handlers(self._setup, self._status, self._heartbeat)
-            load_kernels()
+            compiling.load_kernels()
             self._handlers = handlers
             self._status.update(ready=True)
             log.info("ready", map=self._status.current["map_name"])
         except Exception as error:
             self._start_failure = error
+        self.inbox.wake.set()
+
+    def _open_line(self) -> None:
+        port = self._setup.open_port(self._resources)
+        link = Link(port, self._setup.profile, self._on_line_beat)
+        self._line = Line(link, self._status, self._on_line_lost)
         self.inbox.wake.set()
 
     def _turn(self) -> None:
