@@ -157,7 +157,7 @@ FLOORS: dict[str, Callable[..., Building]] = {
 
 def load_floor(name_or_path: str | Path, seed: int = 0, area: float | None = None) -> FloorPlan:
     """A generated floor by its name, or a ROS floor plan by the path of its YAML file."""
-    if generate := FLOORS.get(str(name_or_path)):
+    if generate := FLOORS.get(str(name_or_path).lower()):
         return generate(seed) if area is None else generate(seed, area)
     if not Path(name_or_path).suffix:
         raise BadInput(
