@@ -2,8 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
 
-.PHONY: demo test lint install
+.PHONY: demo test lint lowest install
 
 demo: $(VENV)/.base
 	$(BIN)/python -m benchmarks.demo
@@ -16,6 +17,16 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The main job and the extras, on the lowest versions that pyproject.toml allows.
+lowest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+		--requirements pyproject.toml --extra web --extra plots --extra bags
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps --reinstall .
+	$(BIN)/uv pip install --quiet --python $(LOWEST) pytest hypothesis
+	$(LOWEST)/bin/python -m pytest -q -p no:cacheprovider tests/test_kernel.py
+	$(LOWEST)/bin/python -m benchmarks.lowest
 
 install:
 	PYTHON=$(PYTHON) systemd/install.sh

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-import cnmd  # noqa: F401  (before NumPy, so that BLAS keeps to one thread)
+import benchmarks  # noqa: F401  (before NumPy, so that BLAS keeps to one thread)
 from cnmd.robot import guard
 
 # Or a slow first compilation would make a scan stale, and send a seeded run another way.
