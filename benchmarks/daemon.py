@@ -142,7 +142,8 @@ def first_run(rig):
 
 
 def learning(rig, pool, name):
-    rig.call("map.use", name=name)
+    saved = [each["name"] for each in rig.call("map.list")["maps"]]
+    rig.call("map.use", name=name, new=name not in saved)
     job = pool.submit(rig.call, "learn")
     until(lambda: job.done() or rig.call("status")["state"] == "learn")
     return job

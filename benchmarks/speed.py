@@ -38,7 +38,7 @@ FEATURES = {
     "stop": ("stop", {}),
     "sense": ("sense", {}),
     "move --turn-deg 10": ("move", {"turn": np.radians(10)}),
-    "place save here": ("place.save", {"name": "here"}),
+    "place save here --replace": ("place.save", {"name": "here", "replace": True}),
     "goto here --dry-run": ("place.preview", {"name": "here"}),
     "goto here": ("goto.place", {"name": "here"}),
     "goto-sensation tour": ("goto.sensation", {"route": "tour"}),
