@@ -26,7 +26,7 @@ methods:
   # recovery: retry           # retry, next, ignore
 
 mock:                     # read only when robot.port is mock
-  floor: office           # office, flat, room, hall, symmetric, or a ROS floor plan's YAML file
+  floor: office           # office, home, flat, room, hall, symmetric, or a ROS floor plan's YAML file
   # area: 170             # square metres of a generated floor; each kind has its own default
   seed: 1                 # draws the floor, the sonar's physics, the wheels' errors and the start
   time_scale: 100         # robot seconds a second: 1 is real time, 0 as fast as possible

@@ -1,5 +1,5 @@
-"""The navigator on the mock's world, with no serial line between them."""
+"""The session on the mock's world, with no serial line between them."""
 
-from cnmd.experiments.bench import HERO, ROUND, Bench
+from cnmd.papers.experiments.bench import HERO, ROUND, Bench
 
 __all__ = ["HERO", "ROUND", "Bench"]

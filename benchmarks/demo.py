@@ -1,4 +1,4 @@
-"""The main job on a simulated flat, through the real cnmd and cnmctl. `make demo` runs it."""
+"""The main job on a simulated home, through the real cnmd and cnmctl. `make demo` runs it."""
 
 import argparse
 import math
@@ -11,9 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.rig import Rig
-from cnmd.mock import flat
+from cnmd.mock import home
 from cnmd.robot.profile import load_profile
 from cnmd.space import wrap
+
+AREA_M2 = 50
+"""The smallest home, as the first run also has to compile."""
 
 
 def cnmctl(rig, line):
@@ -34,17 +37,17 @@ def far_from(world, pose, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1000, help="draws the flat and the robot")
+    parser.add_argument("--seed", type=int, default=1000, help="draws the home and the robot")
     parser.add_argument("--out", type=Path, default=Path("out/demo.png"))
     options = parser.parse_args()
     options.out.parent.mkdir(parents=True, exist_ok=True)
     begun, rng = time.monotonic(), np.random.default_rng(options.seed)
 
     tell("Starting a simulated Hero 2000 on a pty, and the daemon. The first run compiles.")
-    with Rig(flat(options.seed), load_profile("hero2000"), options.seed) as rig:
+    with Rig(home(options.seed, AREA_M2), load_profile("hero2000"), options.seed) as rig:
         world = rig.world
         rig.start()
-        tell("The robot explores a flat that it has never seen.")
+        tell("The robot explores a home that it has never seen.")
         cnmctl(rig, "learn")
 
         tell("It records what it senses on its way back to where it began.")

@@ -31,7 +31,7 @@ class Learned(NamedTuple):
 
 def learn(bench):
     truth, begun = [], time.process_time()
-    mapped = bench.nav.map
+    mapped = bench.session.map
 
     def note():  # a scan that is taken in doubt does not enter the map
         missing = len(mapped.samples) - len(truth)
@@ -56,7 +56,7 @@ def errand(bench, stored, shortest):
     oriented = []
 
     def note():
-        if bench.nav.oriented and not oriented:
+        if bench.session.oriented and not oriented:
             oriented.extend([bench.world.pose.copy(), bench.world.travelled])
 
     word = bench.goto(route, note).get("error", "arrived")
@@ -75,7 +75,7 @@ def measure(name, plans, errands, seed):
         bench = Bench(plan, seed + index)
         runs.append(learn(bench))
         touched += bench.world.collisions > 0
-        stored, shortest = bench.nav.arrays(), judge.Shortest(bench.world, 0.29)
+        stored, shortest = bench.session.arrays(), judge.Shortest(bench.world, 0.29)
         ended += [errand(bench, stored, shortest) for _ in range(errands)]
         collisions += bench.world.collisions
     covered, density, rmse, cpu, scans = np.array(runs).T

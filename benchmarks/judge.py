@@ -9,8 +9,8 @@ from scipy import spatial
 from scipy.sparse import csgraph
 
 from benchmarks.targets import Target
-from cnmd.experiments.study import AT_GOAL_DEG, AT_GOAL_M
 from cnmd.mock import World
+from cnmd.papers.experiments.study import AT_GOAL_DEG, AT_GOAL_M
 from cnmd.space import Vector, wrap
 
 COVERED_M = 1.0

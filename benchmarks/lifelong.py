@@ -19,9 +19,9 @@ PERIODS = 10
 FALSE_SOLID_M, WRONG_M = 0.2, 1.0
 
 
-def file_size(nav):
+def file_size(session):
     with tempfile.TemporaryDirectory() as folder:
-        write_map(path := Path(folder, "map"), nav.arrays())
+        write_map(path := Path(folder, "map"), session.arrays())
         return path.stat().st_size
 
 
@@ -36,8 +36,8 @@ def period(bench, errands, worn, outcomes):
     world, pairs = bench.world, []
 
     def note():
-        if bench.nav.oriented:
-            pairs.append([bench.nav.pose[:2] @ [1, 1j], world.pose[:2] @ [1, 1j]])
+        if bench.session.oriented:
+            pairs.append([bench.session.pose[:2] @ [1, 1j], world.pose[:2] @ [1, 1j]])
 
     for number in range(errands):
         goal, route = bench.goal()
@@ -48,13 +48,13 @@ def period(bench, errands, worn, outcomes):
 
 
 def false_solids(bench, placed):
-    solid = placed(bench.nav.map.field.solid() @ [1, 1j])
+    solid = placed(bench.session.map.field.solid() @ [1, 1j])
     return 100 * np.mean(bench.world.clearance(np.c_[solid.real, solid.imag]) > FALSE_SOLID_M)
 
 
 def measures(bench, errands):
     """Errors are taken in the frame of the first period, so that a drifting frame shows in them."""
-    size, each, outcomes, errors = file_size(bench.nav), errands // PERIODS, Counter(), []
+    size, each, outcomes, errors = file_size(bench.session), errands // PERIODS, Counter(), []
     for number in range(PERIODS):
         if number:
             bench.world.move_furniture(MOVED_SHARE, bench.rng)
@@ -78,7 +78,7 @@ def measures(bench, errands):
     ratio = np.percentile(last, 95) / np.percentile(first, 95)
     yield Target("last over first, 95th percentiles", ratio, "x", at_most=1.5)
     yield Target("drift of the frame", 100 * drift, "cm")
-    yield Target("map file over its first size", file_size(bench.nav) / size, "x", at_most=2)
+    yield Target("map file over its first size", file_size(bench.session) / size, "x", at_most=2)
     share = 100 * outcomes["arrived"] / (each * PERIODS)
     yield Target(f"{each * PERIODS} errands, furniture moved every {each}: arrive", share, "%")
     yield Target("false arrivals", outcomes["false"], at_most=0)

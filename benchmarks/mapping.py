@@ -26,9 +26,9 @@ from benchmarks.tours import Tour, round_world, tour
 from cnmd.files.recording import read_recording, write_trajectory
 from cnmd.jobs.replay import steps_of
 from cnmd.jobs.warm import warm_up
-from cnmd.learning.survey import Survey
 from cnmd.mock import office
 from cnmd.robot.profile import load_sonar
+from cnmd.slam.survey import Survey
 from cnmd.space import Vector, compose
 
 FIRST_SEED = 1000

@@ -7,10 +7,10 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.judge import arrival
-from cnmd.experiments.bench import ROUND
-from cnmd.experiments.study import Study
 from cnmd.methods import CHOICES
 from cnmd.mock import room
+from cnmd.papers.experiments.bench import ROUND
+from cnmd.papers.experiments.study import Study
 from cnmd.robot.profile import Profile, load_profile
 
 ONE_KEY = [f"{key}={choice}" for key, choices in CHOICES.items() for choice in choices[1:]]

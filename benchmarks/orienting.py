@@ -31,6 +31,7 @@ from cnmd.jobs.orient import orient
 from cnmd.jobs.warm import warm_up
 from cnmd.methods import Methods
 from cnmd.mock import office
+from cnmd.orienting.estimator import Estimator
 from cnmd.orienting.narrowing import Narrowing
 from cnmd.plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
 from cnmd.predictive.geometry import Geometry
@@ -142,8 +143,8 @@ def track_peers(rivals, plans, log, settings, measure):
 
 def kidnaps(chart, log, rng):
     """For each kidnap, the scans until the robot no longer claims a wrong pose."""
-    belief = Narrowing(chart)
-    belief.place(log.truth[0], replay.GIVEN_START)
+    belief = Estimator(chart, Narrowing(chart))
+    belief.belief.place(log.truth[0], replay.GIVEN_START)
     for index, (step, sensation) in enumerate(zip(log.steps, log.ranges, strict=True)):
         belief.update(step, sensation)
         there = int(rng.integers(len(log.steps) - KIDNAP_SCANS))
@@ -162,13 +163,14 @@ def own_moves(plan, seed, chart, policy, starts):
     """For each start, the scans of the job `orient`; infinite if it fails or ends wrong."""
     bench = Bench(plan, seed, methods=Methods(policy=policy))
     bench.restart(chart.arrays())
-    bench.nav.lifelong = None
+    bench.session.lifelong = None
     for _ in range(starts):
         bench.carry()
-        bench.nav.forget()
-        result = bench.run(orient(bench.nav))
+        bench.session.forget()
+        result = bench.run(orient(bench.session))
         right = (
-            "error" not in result and math.dist(bench.nav.pose[:2], bench.world.pose[:2]) < WRONG_M
+            "error" not in result
+            and math.dist(bench.session.pose[:2], bench.world.pose[:2]) < WRONG_M
         )
         yield len(bench.track) if right else math.inf
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import yaml
 
 from cnmd.client import Client, NoDaemon
-from cnmd.experiments.bench import ROUND
 from cnmd.mock import World
 from cnmd.mock.device import Device
+from cnmd.papers.experiments.bench import ROUND
 
 PROGRAMS = Path(sys.executable).parent
 START_S = 600

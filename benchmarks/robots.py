@@ -18,14 +18,15 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import judge
-from cnmd.experiments.bench import Bench
 from cnmd.jobs import orient
 from cnmd.mock.floors import load_floor
+from cnmd.papers.experiments.bench import Bench
 from cnmd.robot.profile import load_profile
 
 ROBOTS = {"hero2000": "hero2000"} | {
     path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.yaml"))
 }
+HERO_SCAN_S = 2.5
 PLACES = 5
 LONG_M = 4.0
 MOST_LEARN_SCANS = 8000
@@ -50,17 +51,25 @@ class Trial(NamedTuple):
     cpu_share: float
 
 
+def profile_of(robot):
+    profile = load_profile(ROBOTS[robot])
+    if robot != "hero2000":
+        return profile
+    body = profile.body.model_copy(update={"scan_time": HERO_SCAN_S})
+    return profile.model_copy(update={"body": body})
+
+
 def learn(bench):
     """Its result, and the error of the map's poses."""
     truth = []
 
     def note():  # a scan that is taken in doubt does not enter the map
-        missing = len(bench.nav.map.samples) - len(truth)
+        missing = len(bench.session.map.samples) - len(truth)
         truth.extend(bench.track[len(bench.track) - missing :])
 
     result = bench.learn(note, steps=MOST_LEARN_SCANS)
     note()
-    poses = bench.nav.map.samples.poses
+    poses = bench.session.map.samples.poses
     return result, judge.trajectory_error(poses, np.array(truth)) if len(poses) else math.nan
 
 
@@ -69,7 +78,7 @@ def saved_places(bench):
     places = []
     for _ in range(PLACES):
         bench.carry()
-        bench.run(orient.orient(bench.nav))
+        bench.run(orient.orient(bench.session))
         route = bench.save_place()
         places.append((bench.world.pose.copy(), route))
     return places
@@ -79,7 +88,7 @@ def errand(bench, stored, shortest, goal, route):
     bench.restart(stored)
     world, start, sure = bench.world, bench.carry(), []
     begun, way = world.time, shortest.length(start, goal)
-    result = bench.goto(route, lambda: bench.nav.oriented and sure.append(world.time))
+    result = bench.goto(route, lambda: bench.session.oriented and sure.append(world.time))
     truth = judge.arrival(world, goal)
     outcome = result.get("error") or ("arrived" if truth.at_goal else "false")
     timed = outcome == "arrived" and LONG_M < way < math.inf
@@ -89,19 +98,20 @@ def errand(bench, stored, shortest, goal, route):
 
 def trial(robot, floor, seed, errands):
     plan, begun = load_floor(floor, seed), time.process_time()
-    bench = Bench(plan, seed, load_profile(ROBOTS[robot]))
+    bench = Bench(plan, seed, profile_of(robot))
     world, (result, rmse) = bench.world, learn(bench)
     learned = judge.coverage(world, np.array(bench.track)), result.get("complete", False)
     learned += world.time / plan.area, rmse
     ended, learning_collisions = [], world.collisions
-    if errands and bench.nav.mapped:
-        places, stored = saved_places(bench), bench.nav.arrays()
+    if errands and bench.session.mapped:
+        places, stored = saved_places(bench), bench.session.arrays()
         shortest = judge.Shortest(world, world.profile.body.radius, gap=0.0)
         ended = [errand(bench, stored, shortest, *places[n % PLACES]) for n in range(errands)]
     ended += [Errand("no_map", math.nan, math.nan, math.nan)] * (errands - len(ended))
     done = Trial(*learned, ended, world.collisions, (time.process_time() - begun) / world.time)
+    ending = result.get("error", "complete" if done.complete else "partial")
     print(
-        f"{robot} {floor} {seed}: {result.get('error', 'complete' if done.complete else 'partial')},"
+        f"{robot} {floor} {seed}: {ending},"
         f" {done.covered:.1%} covered, {done.seconds_m2:.0f} s/m2, RMSE {rmse:.2f} m,"
         f" collisions {learning_collisions} + {world.collisions - learning_collisions},"
         f" {dict(Counter(each.outcome for each in ended))}, {time.process_time() - begun:.0f} s",

@@ -40,15 +40,15 @@ def learned(seed):
 
 def teach(bench, metres=ROUTE_M):
     """Record errands to random places until the route is long enough. Also returns its truth."""
-    world, nav, line = bench.world, bench.nav, []
-    bench.run(orient.orient(nav))
-    edits.begin_route(nav, "taught", states=False)
+    world, session, line = bench.world, bench.session, []
+    bench.run(orient.orient(session))
+    edits.begin_route(session, "taught", states=False)
     begun = world.travelled
     while world.travelled < begun + metres:
-        x, y, _ = nav.map.samples.poses[bench.rng.integers(len(nav.map.samples))]
-        bench.run(goto.goto_pose(nav, x, y))
+        x, y, _ = session.map.samples.poses[bench.rng.integers(len(session.map.samples))]
+        bench.run(goto.goto_pose(session, x, y))
         line += bench.track
-    return nav.teacher.finish(nav.map), np.array(line)
+    return session.teacher.finish(session.map), np.array(line)
 
 
 def off_line(track, line):
@@ -81,7 +81,7 @@ def taught(benches, repeats):
     runs, collisions = [], 0
     for bench in benches:
         bench.restart()
-        first_day, before = bench.nav.arrays(), bench.world.collisions
+        first_day, before = bench.session.arrays(), bench.world.collisions
         route, line = teach(bench)
         bench.world.wear = WEAR
         runs += [
@@ -186,7 +186,7 @@ def hindered(bench, stored):
 def blocked(benches, errands):
     trials, collisions = [], 0
     for bench in benches:
-        stored, before = bench.nav.arrays(), bench.world.collisions
+        stored, before = bench.session.arrays(), bench.world.collisions
         for _ in range(errands):
             trials += hindered(bench, stored)
         bench.restart(stored)
@@ -213,13 +213,13 @@ def blocked(benches, errands):
 def imported(plans, errands, seed):
     for name, plan in plans:
         bench, outcomes, errors = Bench(plan, seed), Counter(), []
-        edits.import_plan(bench.nav, plan)
+        edits.import_plan(bench.session, plan)
         for _ in range(errands):
             goal, route = bench.goal()
             bench.carry()
             outcomes[outcome(bench, goal, bench.goto(route))] += 1
-            if bench.nav.oriented:
-                errors.append(math.hypot(*between(bench.nav.pose, bench.world.pose)[:2]))
+            if bench.session.oriented:
+                errors.append(math.hypot(*between(bench.session.pose, bench.world.pose)[:2]))
         share = 100 * outcomes["arrived"] / errands
         yield Target(f"{errands} errands on imported {name}: arrive", share, "%", at_least=90)
         yield Target(f"{name}: false arrivals", outcomes["false"], at_most=0)

@@ -3,6 +3,7 @@
 python -m benchmarks.trial [--starts 96]
 
 The starts are spread over four kinds of floor, and the round, Hero and home-built robots.
+Each is within earshot of a wall, since in silence no profile can be tried.
 """
 
 import argparse
@@ -34,6 +35,8 @@ class Case:
     def bench(self, plan, seed, profile=ROUND):
         bench = Bench(plan, seed, profile)
         world, scan = bench.world, bench.world.scan
+        while world.clearance(world.pose[:2]) > profile.ring.max_range / 2:
+            bench.carry()
         world.wear, world.crowd = self.wear, self.crowd
 
         def misdriven(move):
@@ -71,7 +74,7 @@ def try_profile(case, seed):
     bench = case.bench(FLOORS[seed % len(FLOORS)](seed), seed, ROBOTS[seed % len(ROBOTS)])
 
     def job():
-        yield from check_profile(bench.nav)
+        yield from check_profile(bench.session)
         return {}
 
     message = bench.run(job()).get("message")

@@ -61,6 +61,7 @@ class Status(TypedDict):
     fault: Problem | None
     map_name: str | None
     robot: Json
+    certainty: NotRequired[float]
     n: NotRequired[float | None]
     spread: NotRequired[float | None]
     fit: NotRequired[float | None]
@@ -76,6 +77,7 @@ class Status(TypedDict):
 class Learned(TypedDict):
     steps: int
     complete: bool
+    unvisited: list[dict[str, float]]
 
 
 class Sensed(TypedDict):
@@ -181,8 +183,9 @@ class Client:
             Learned, self.call("learn", on_progress, steps=steps, area=area, seconds=seconds)
         )
 
-    def sense(self) -> Sensed:
-        return cast(Sensed, self.call("sense"))
+    def sense(self, scans: int = 1) -> Sensed:
+        """The median of so many scans."""
+        return cast(Sensed, self.call("sense", scans=scans))
 
     def move(
         self, *, forward: float = 0.0, turn: float = 0.0, on_progress: OnProgress = None

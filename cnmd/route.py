@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from cnmd.space import Vector
 
+GOAL_SCANS = 5
+"""Their median is free of ghosts and lost echoes, and has half the noise."""
+
 
 @dataclass(frozen=True, eq=False)
 class Route:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from cnmd.mock import World, room
-from cnmd.predictive.network import Layout, RangeNetwork
+from cnmd.papers.chrisley.network import Layout, RangeNetwork
 from cnmd.robot.profile import Body, load_profile
 
 PROFILE = load_profile("hero2000").model_copy(update={"body": Body(radius=0.29)})

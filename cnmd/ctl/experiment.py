@@ -27,7 +27,7 @@ def experiment(
 
     Example: cnmctl experiment
     """
-    from cnmd.experiments import EXPERIMENTS, run
+    from cnmd.papers.experiments import EXPERIMENTS, run
 
     if name is None:
         say(table(EXPERIMENTS.items()))

@@ -12,6 +12,7 @@ from cnmd.ctl.saving import check_writable, save_text
 from cnmd.ctl.session import say, session
 from cnmd.ctl.words import pose_words, range_words
 from cnmd.faults import BadInput
+from cnmd.route import GOAL_SCANS
 
 
 def learn(
@@ -39,6 +40,8 @@ def learn(
         result = client.learn(steps, area, seconds, show)
         known = client.status().get("map")
     ending = "The floor is complete." if result["complete"] else "Run it again to learn the rest."
+    if places := ", ".join(f"({at['x']:.1f}, {at['y']:.1f})" for at in result["unvisited"]):
+        ending = f"It could not get in at {places}. Clear the way, and run it again."
     size = f"; the map covers {known['area']:.0f} m²" if known else ""
     say(f"Learned from {result['steps']} scans{size}. {ending}")
     return result
@@ -49,13 +52,13 @@ def sense(
         Path | None, typer.Option(metavar="FILE", help="Write a route of this one sensation.")
     ] = None,
 ) -> Json:
-    """Take one scan and draw it.
+    """Take one scan and draw it; to save, the median of five.
 
     Example: cnmctl sense --save here.yaml
     """
     check_writable(save)
     with running() as (client, _):
-        sensed = client.sense()
+        sensed = client.sense(GOAL_SCANS if save else 1)
         robot = client.status()["robot"]
     if not session.json:
         from cnmd.ctl.terminal import scan_text

@@ -216,8 +216,8 @@ def _refuse_mistakes(log: Path, recording: "Recording") -> None:
 
 def _check_fit(log: Path, recording: "Recording", poses: "Vector", trusted: bool) -> float | None:
     from cnmd.files.agreement import likely_mistake
-    from cnmd.learning.fit import measure_fit
     from cnmd.plan import check_width
+    from cnmd.slam.fit import measure_fit
 
     fit = measure_fit(recording, poses)
     share = session.details["fit"] = None if fit.share is None else round(fit.share, 3)

@@ -25,7 +25,7 @@ def compile_ahead(config: Config) -> None:
     if not (folder := cache_folder()):
         log.warning("compiling at every start: set NUMBA_CACHE_DIR to a folder that is writable")
         return
-    parts: dict[str, list[str]] = {"navigator": []}
+    parts: dict[str, list[str]] = {"session": []}
     if config.is_mock:  # First, so that a floor that cannot be loaded is refused at once.
         parts = {"mock": [config.robot.profile, config.mock.model_dump_json()], **parts}
     for part, arguments in parts.items():

@@ -1,24 +1,27 @@
-"""The navigator and zones of the current map, and when that map is written to the store."""
+"""The session and zones of the current map, and when that map is written to the store."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import structlog
 
+from cnmd import journal
 from cnmd.client import Json
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.status import StatusPublisher, problem
 from cnmd.faults import BadInput, Fault
+from cnmd.files.maps import read_map, write_map
 from cnmd.files.zones import ZoneSet
 from cnmd.jobs import edits
-from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.snapshot import snapshot
+from cnmd.session import Session
 from cnmd.space import Arrays
 
 CHECKPOINT_SCANS = 20
-"""The most learning that a power cut can take."""
+"""Between saves of the whole map. The journal holds the scans since."""
 RETRY_S = 5.0
 """Between attempts to save on a disk that was full."""
 
@@ -43,23 +46,38 @@ class Memory:
         self.zones_in_doubt: Fault | None = None
         """Why nothing may drive, until the owner has seen to the zones."""
         self._id = ""
-        self.navigator: Navigator
+        self.session: Session
+        self._stored_scans = 0
         self.take_up()
+        with suppress(Fault, LookupError, ValueError):  # Without it, the robot orients afresh.
+            journal.resume(self.session, read_map(self._journal))
+            self.publish()
+
+    @property
+    def _journal(self) -> Path:
+        return self.store.folder / "journal" / "last-move"
+
+    def note_move(self) -> None:
+        """On a full disk the last note stands, which is safe: a scan must bear it out."""
+        if self.frame:
+            with suppress(Fault, OSError):
+                self._journal.parent.mkdir(exist_ok=True)
+                write_map(self._journal, journal.entry(self.session, self._stored_scans))
 
     @property
     def frame(self) -> str | None:
         """The map's `id`, unless it is empty. A route that serves as a map for a while has none."""
-        return self._id if edits.is_mapped_as(self.navigator, self._id) else None
+        return self._id if edits.is_mapped_as(self.session, self._id) else None
 
-    def fresh(self, stored: Arrays | None = None) -> Navigator:
+    def fresh(self, stored: Arrays | None = None) -> Session:
         try:
-            return Navigator(self._setup.profile, self._setup.methods, stored, self._heartbeat)
+            return Session(self._setup.profile, self._setup.methods, stored, self._heartbeat)
         except (LookupError, ValueError, TypeError, MemoryError) as error:
             if stored is None:
                 raise
             raise BadInput(f"It is not a map as cnmd writes them ({error!r}).") from error
 
-    def open(self, name: str, stored: Arrays | None = None) -> tuple[Navigator, ZoneSet]:
+    def open(self, name: str, stored: Arrays | None = None) -> tuple[Session, ZoneSet]:
         """A stored map made ready for `replace`: its newest save, unless another is given."""
         try:
             zones, stored = self.store.load_zones(name), stored or self.store.load_map(name)
@@ -87,9 +105,9 @@ class Memory:
             log.error("map unusable", message=str(fault))
             self._status.set_fault("map", fault)
 
-    def replace(self, navigator: Navigator, zones: ZoneSet) -> None:
-        self.navigator, self.unusable, self._retry_at = navigator, None, None
-        self._id = edits.id_of(navigator)
+    def replace(self, session: Session, zones: ZoneSet) -> None:
+        self.session, self.unusable, self._retry_at = session, None, None
+        self._id, self._stored_scans = edits.id_of(session), len(session.map.samples)
         self._apply(zones)
         self._status.set_fault("map", None)
         self._status.set_fault("storage", None)
@@ -98,12 +116,12 @@ class Memory:
         self._status.changed("map")
 
     def leave(self) -> None:
-        """Lose nothing with the navigator that is about to be replaced."""
+        """Lose nothing with the session that is about to be replaced."""
         self.refuse_while_recording()
         self.save_changes()
 
     def refuse_while_recording(self) -> None:
-        if snapshot(self.navigator)["recording"]:
+        if snapshot(self.session)["recording"]:
             raise BadInput(
                 "A route is being recorded. Run `cnmctl route finish` or `cancel` first."
             )
@@ -111,7 +129,7 @@ class Memory:
     def summary(self) -> Json:
         return {
             "name": self.store.map_name,
-            "map": snapshot(self.navigator)["map"],
+            "map": snapshot(self.session)["map"],
             "zones": list(self.zones.zones),
             "fault": problem(self.unusable or self.zones_in_doubt),
         }
@@ -126,19 +144,19 @@ class Memory:
     def _apply(self, zones: ZoneSet) -> None:
         self.zones, frame = zones, self.frame
         here = {name: zone.points for name, zone in zones.zones.items() if zone.frame == frame}
-        edits.set_zones(self.navigator, {name: np.array(each) for name, each in here.items()})
+        edits.set_zones(self.session, {name: np.array(each) for name, each in here.items()})
         self.zones_in_doubt = doubt = _doubt(zones, frame)
         if self._status.set_fault("zones", doubt) and doubt:
             log.error("nothing drives", message=str(doubt))
 
     def publish(self) -> None:
-        self._status.update(**snapshot(self.navigator), map_name=self.store.map_name)
+        self._status.update(**snapshot(self.session), map_name=self.store.map_name)
         for name in self.store.damaged[self._damaged :]:
             self._status.report(Fault("damaged_file", f"{name} was damaged, and is set aside."))
         self._damaged = len(self.store.damaged)
 
     def checkpoint(self) -> None:
-        if self.navigator.unsaved >= CHECKPOINT_SCANS:
+        if self.session.unsaved >= CHECKPOINT_SCANS:
             self._settle()
 
     def _settle(self) -> None:
@@ -151,14 +169,15 @@ class Memory:
     def finish(self) -> None:
         """At the end of a job. A learned map is written twice: the store falls back on the save
         before a damaged one, and a checkpoint lacks the last refinement."""
-        learned = self.label == "learn" and self.navigator.unsaved
+        learned = self.label == "learn" and self.session.unsaved
         try:
             self._settle()
             if learned:
                 with suppress(Fault):
-                    self.store.save_map(self.navigator.arrays(), self.label)
+                    self.store.save_map(self.session.arrays(), self.label)
         finally:
             self.label = "errands"
+            self.note_move()
             self.publish()
 
     def flush(self) -> None:
@@ -170,11 +189,11 @@ class Memory:
             self.flush()
 
     def save_changes(self) -> None:
-        if self.navigator.unsaved or self._retry_at is not None:
+        if self.session.unsaved or self._retry_at is not None:
             self.save()
 
     def save(self) -> None:
-        arrays = self.navigator.arrays()
+        arrays = self.session.arrays()
         try:
             self.store.save_map(arrays, self.label)
         except Fault as fault:
@@ -182,7 +201,7 @@ class Memory:
             if self._status.set_fault("storage", fault):
                 log.error("map not saved", message=str(fault))
             raise
-        self._retry_at = None
+        self._retry_at, self._stored_scans = None, len(self.session.map.samples)
         self._status.set_fault("storage", None)
 
 

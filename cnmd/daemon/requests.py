@@ -55,6 +55,10 @@ class Learn(Params):
     seconds: float | None = Field(None, gt=0)
 
 
+class Sense(Params):
+    scans: int = Field(1, ge=1, le=25)
+
+
 class Move(Params):
     turn: Angle = 0.0
     forward: float = Field(0.0, ge=-LONGEST_DRIVE_M, le=LONGEST_DRIVE_M)
@@ -72,7 +76,7 @@ class Goal(Params):
         return self
 
 
-class Journey(Goal):
+class Trip(Goal):
     reverse: bool = False
     laps: int = Field(1, ge=0, le=10**9)
     resume: bool = False
@@ -159,10 +163,10 @@ METHODS = {
     "faults": Method(When.AT_ONCE),
     "trail": Method(When.AT_ONCE),
     "learn": Method(When.JOB, Learn, "learn"),
-    "sense": Method(When.JOB, Params, "sense"),
+    "sense": Method(When.JOB, Sense, "sense"),
     "move": Method(When.JOB, Move, "move"),
     "orient": Method(When.JOB, Params, "orient"),
-    "goto.sensation": Method(When.JOB, Journey, "goto-sensation"),
+    "goto.sensation": Method(When.JOB, Trip, "goto-sensation"),
     "goto.place": Method(When.JOB, Named, "goto"),
     "goto.pose": Method(When.JOB, Pose, "goto"),
     "place.save": Method(When.JOB, Saving, "place"),

@@ -48,7 +48,9 @@ class Setup:
 
         mock = self.config.mock
         world = World(load_floor(mock.floor, mock.seed, mock.area), self.profile, mock.seed)
-        return resources.enter_context(Device(world, time_scale=mock.time_scale)).port
+        return resources.enter_context(
+            Device(world, time_scale=mock.time_scale, seed=mock.seed)
+        ).port
 
     def _mock_folder(self) -> Path:
         """One for each floor, since a map of one is wrong on any other."""

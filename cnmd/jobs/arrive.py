@@ -7,13 +7,14 @@ import numpy as np
 from cnmd.faults import Fault
 from cnmd.jobs.dock import APPROACH_M, DOCKED_M, DOCKED_RAD, dock, out_of_reach
 from cnmd.jobs.job import Steps
-from cnmd.jobs.navigator import STILL, Navigator
-from cnmd.jobs.travel import OBSTACLES, Journey
-from cnmd.planning import homing, ways
+from cnmd.jobs.travel import OBSTACLES, Trip
+from cnmd.planning import homing
+from cnmd.planning.cost_to_go import CostToGo
+from cnmd.planning.goal_matching import sight
+from cnmd.planning.goal_posterior import CHANGED, GoalPosterior
 from cnmd.planning.goals import MIDDLING_FIT, Place, contenders, handiest, is_partial
 from cnmd.planning.homing import CHECK_SCANS, EXACT, Comparison
-from cnmd.planning.odds import Odds
-from cnmd.planning.sighting import sight
+from cnmd.session import STILL, Session
 from cnmd.space import Move, Vector, compose
 
 HOMING_ROUNDS = 3
@@ -28,30 +29,30 @@ SLIGHT_RISK, MOST_RISK = 0.01, 0.15
 
 
 def arrive(
-    nav: Navigator, journey: Journey, goal: Vector, places: list[Place], known: bool = False
+    session: Session, trip: Trip, goal: Vector, places: list[Place], known: bool = False
 ) -> Steps[float]:
     """Try `places` until one senses like `goal`, and return the mismatch there.
 
     The first is `known` if more than its sensation vouches for it, such as the route to it.
     """
     if is_partial(goal):
-        return (yield from _arrive_at_any(nav, journey, goal, places))
-    odds = Odds(nav.map, goal, places, known)
+        return (yield from _arrive_at_any(session, trip, goal, places))
+    odds = GoalPosterior(session.map, goal, places, known)
     obstacle: Fault | None = None
 
     def check(index: int) -> Steps[float]:
         place = (
             odds.places[index]._replace(trail=None) if index in odds.seen else odds.places[index]
         )
-        comparison = yield from _visit(nav, journey, goal, place)
+        comparison = yield from _visit(session, trip, goal, place)
         odds.observe(index, comparison)
         if odds.risk(index) > SLIGHT_RISK and comparison.differing <= HOPELESS:
-            odds.observe(index, (yield from _swing(nav, goal, comparison)))
+            odds.observe(index, (yield from _swing(session, goal, comparison)))
         return odds.risk(index)
 
     standing = None
     for _ in range(MOST_PLACES):
-        if (index := odds.next(nav.pose, SLIGHT_RISK / 2)) is None:
+        if (index := odds.next(session.pose, SLIGHT_RISK / 2)) is None:
             break
         try:
             standing = None
@@ -69,16 +70,34 @@ def arrive(
     return odds.seen[best].mismatch
 
 
-def _arrive_at_any(
-    nav: Navigator, journey: Journey, goal: Vector, places: list[Place]
-) -> Steps[float]:
+def arrive_at_place(session: Session, trip: Trip, goal: Vector, pose: Vector) -> Steps[float]:
+    """Its pose says where the place is. Its sensation is a check on the robot's own pose."""
+    doubted = False
+    for _ in range(HOMING_ROUNDS + 1):
+        if not (yield from dock(session, trip, pose)):
+            continue
+        comparison = homing.compare(goal, session.tick.ranges[None], session.sonar)
+        if comparison.differing > CHANGED:
+            comparison = homing.compare(goal, np.array((yield from _scans(session))), session.sonar)
+        if comparison.differing > CHANGED and not doubted:
+            # Either the furniture has moved, or the robot is not where it believes.
+            doubted = True
+            session.estimator.belief.doubt(0.5)
+        elif comparison.differing > HOPELESS:
+            raise _not_found([comparison])
+        elif session.oriented:
+            return comparison.mismatch
+    raise out_of_reach(session, pose)
+
+
+def _arrive_at_any(session: Session, trip: Trip, goal: Vector, places: list[Place]) -> Steps[float]:
     """Any place will do for a partial goal, if each of its few bearings agrees."""
     obstacle: Fault | None = None
     tried = []
-    costs = ways.Flood(nav.map.floor, journey.prices(), nav.pose)
+    costs = CostToGo(session.map.floor, trip.costs(), session.pose)
     for place in handiest(contenders(places), costs)[:MOST_SKETCHED]:
         try:
-            tried.append((yield from _visit(nav, journey, goal, place)))
+            tried.append((yield from _visit(session, trip, goal, place)))
         except Fault as fault:
             obstacle = _first_obstacle(obstacle, fault)
             continue
@@ -87,60 +106,63 @@ def _arrive_at_any(
     raise obstacle or _not_found(tried)
 
 
-def _visit(nav: Navigator, journey: Journey, goal: Vector, place: Place) -> Steps[Comparison]:
+def _visit(session: Session, trip: Trip, goal: Vector, place: Place) -> Steps[Comparison]:
     """Dock at `place`, then steer on the sensation itself for as long as that helps."""
     if place.trail is not None:
-        yield from journey.follow(place.trail)
+        floor = session.map.floor
+        for state in place.trail[:-1]:
+            if floor.clearance[floor.cells(state)] > session.body.radius:
+                yield from trip.attempt(state, APPROACH_M)
     pose, partial = place.pose, is_partial(goal)
     enough = 0.0 if partial else EXACT
     for rounds_left in range(HOMING_ROUNDS - 1, -1, -1):
-        docked = yield from dock(nav, journey, pose)
-        scans = yield from _scans(nav)
-        comparison = homing.compare(goal, np.array(scans), nav.sonar)
+        docked = yield from dock(session, trip, pose)
+        scans = yield from _scans(session)
+        comparison = homing.compare(goal, np.array(scans), session.sonar)
         step = np.r_[comparison.offset, comparison.turn]
         if not partial and ASTRAY < comparison.differing <= HOPELESS:
             step = sight(
-                goal, [(STILL.step, np.median(np.array(scans), axis=0))], STILL.step, nav.sonar
+                goal, [(STILL.step, np.median(np.array(scans), axis=0))], STILL.step, session.sonar
             )
         settled = math.hypot(*step[:2]) < 1.2 * DOCKED_M and abs(step[2]) < 1.5 * DOCKED_RAD
         hopeless = not partial and comparison.differing > HOPELESS
         final = not rounds_left or (docked and (settled or hopeless))
         while final and comparison.differing > enough and len(scans) < DOUBTFUL_SCANS:
-            yield journey.pause()
-            scans.append(nav.latest[1])
-            comparison = homing.compare(goal, np.array(scans), nav.sonar)
+            yield trip.pause()
+            scans.append(session.tick.ranges)
+            comparison = homing.compare(goal, np.array(scans), session.sonar)
 
-        if nav.oriented and math.dist(nav.pose[:2], pose[:2]) < APPROACH_M:
+        if session.oriented and math.dist(session.pose[:2], pose[:2]) < APPROACH_M:
             if final and (docked or comparison.differing <= enough):
                 return comparison
             if docked:
-                pose = compose(nav.pose, step)
-    raise out_of_reach(nav, pose)
+                pose = compose(session.pose, step)
+    raise out_of_reach(session, pose)
 
 
-def _scans(nav: Navigator) -> Steps[list[Vector]]:
-    scans = [nav.latest[1]]
+def _scans(session: Session) -> Steps[list[Vector]]:
+    scans = [session.tick.ranges]
     while len(scans) < CHECK_SCANS:
         yield Move()
-        scans.append(nav.latest[1])
+        scans.append(session.tick.ranges)
     return scans
 
 
-def _swing(nav: Navigator, goal: Vector, ahead: Comparison) -> Steps[Comparison]:
+def _swing(session: Session, goal: Vector, ahead: Comparison) -> Steps[Comparison]:
     """Look a little to each side too, and end at the heading that senses most like `goal`."""
-    start = nav.pose
+    start = session.pose
     headings, heading, looks = [SWING_RAD, -SWING_RAD], 0.0, []
     for wanted in headings:
         yield Move(wanted - heading)
-        heading += nav.last_step[2]
-        looks.append(nav.latest[1])
-    unlike = [homing.compare(goal, look[None], nav.sonar).unlike for look in looks]
+        heading += session.tick.step[2]
+        looks.append(session.tick.ranges)
+    unlike = [homing.compare(goal, look[None], session.sonar).unlike for look in looks]
     yield Move([0.0, *headings][int(np.argmin([ahead.unlike, *unlike]))] - heading)
-    scans = yield from _scans(nav)
-    if not nav.oriented or math.dist(nav.pose[:2], start[:2]) > APPROACH_M:
-        raise out_of_reach(nav, start)
-    here = homing.compare(goal, np.array(scans), nav.sonar)
-    around = homing.compare(goal, np.array(scans + looks), nav.sonar)
+    scans = yield from _scans(session)
+    if not session.oriented or math.dist(session.pose[:2], start[:2]) > APPROACH_M:
+        raise out_of_reach(session, start)
+    here = homing.compare(goal, np.array(scans), session.sonar)
+    around = homing.compare(goal, np.array(scans + looks), session.sonar)
     # The look ahead still counts, unless the scans here have since become far worse.
     earlier = ahead.differing if here.differing <= ahead.differing + ahead.chance else 1.0
     return here._replace(differing=min(around.differing, earlier), chance=ahead.chance)
@@ -152,7 +174,7 @@ def _first_obstacle(earlier: Fault | None, fault: Fault) -> Fault:
     return earlier or fault
 
 
-def _failure(odds: Odds, obstacle: Fault | None) -> Fault:
+def _failure(odds: GoalPosterior, obstacle: Fault | None) -> Fault:
     if obstacle and odds.top < MIDDLING_FIT:
         message = f"The goal fits the map poorly, and may be elsewhere. {obstacle}"
         return Fault(obstacle.kind, message)

@@ -6,9 +6,9 @@ import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs.job import Steps
-from cnmd.jobs.navigator import Navigator
-from cnmd.jobs.travel import Journey
+from cnmd.jobs.travel import Trip
 from cnmd.planning import zones
+from cnmd.session import Session
 from cnmd.space import Move, Vector, wrap
 
 APPROACH_M = 0.3
@@ -16,38 +16,40 @@ DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.5)
 DOCKING_MOVES = 7
 
 
-def dock(nav: Navigator, journey: Journey, pose: Vector, face: bool = True) -> Steps[bool]:
+def dock(session: Session, trip: Trip, pose: Vector, face: bool = True) -> Steps[bool]:
     """Get onto `pose` as exactly as the map allows, and return whether that worked."""
-    if zone := zones.containing(nav.zones, pose):
+    if zone := zones.containing(session.costmap.zones, pose):
         raise Fault("keep_out", f"The goal is inside the keep-out zone {zone!r}.")
-    yield from journey.go(pose, APPROACH_M)
+    yield from trip.go(pose, APPROACH_M)
     for attempt in range(DOCKING_MOVES):
-        if not nav.oriented or math.dist(nav.pose[:2], pose[:2]) > 2 * APPROACH_M:
-            yield from journey.go(pose, APPROACH_M)
-        gap, turn = math.dist(nav.pose[:2], pose[:2]), wrap(pose[2] - nav.pose[2])
+        if not session.oriented or math.dist(session.pose[:2], pose[:2]) > 2 * APPROACH_M:
+            yield from trip.go(pose, APPROACH_M)
+        gap, turn = math.dist(session.pose[:2], pose[:2]), wrap(pose[2] - session.pose[2])
         # Each correction brings errors of its own, so the standard eases.
         off = gap > DOCKED_M * (1 + attempt / 3) and attempt < DOCKING_MOVES - 2
-        if off and (move := _nearer(nav, journey, pose)):
+        if off and (move := _nearer(session, trip, pose)):
             yield move
         elif gap > 3 * DOCKED_M and attempt < 3:
-            yield journey.pause()  # perhaps a ghost or a passer-by is in the way
+            yield trip.pause()  # perhaps a ghost or a passer-by is in the way
         elif face and abs(turn) > DOCKED_RAD:
-            facing = np.r_[nav.pose[:2], pose[2]]
-            yield Move(float(nav.parts.inverse.step(nav.pose, facing)[2].clip(-math.pi, math.pi)))
+            facing = np.r_[session.pose[:2], pose[2]]
+            yield Move(
+                float(session.parts.inverse.step(session.pose, facing)[2].clip(-math.pi, math.pi))
+            )
         else:
             break
-    turned = not face or abs(wrap(pose[2] - nav.pose[2])) < 5 * DOCKED_RAD
-    return nav.oriented and turned and math.dist(nav.pose[:2], pose[:2]) < 5 * DOCKED_M
+    turned = not face or abs(wrap(pose[2] - session.pose[2])) < 5 * DOCKED_RAD
+    return session.oriented and turned and math.dist(session.pose[:2], pose[:2]) < 5 * DOCKED_M
 
 
-def _nearer(nav: Navigator, journey: Journey, pose: Vector) -> Move | None:
+def _nearer(session: Session, trip: Trip, pose: Vector) -> Move | None:
     """The safe move that ends nearest to `pose`. Beside a wall, that is not straight at it."""
-    direct = journey.toward(pose, may_reverse=True)
+    direct = trip.toward(pose, may_reverse=True)
     if not direct.forward:
         return direct
     gap, swerves = abs(direct.forward), np.radians([0, *range(-60, 61, 10)])
     turns = (direct.turn + swerves).clip(-math.pi, math.pi)
-    room = nav.reach(turns, direct.forward < 0)
+    room = session.reach(turns, direct.forward < 0)
     runs = np.minimum(room, gap * np.cos(swerves)).clip(0)
     left = np.abs(gap - runs * np.exp(1j * swerves)) + 0.005 * (swerves != 0)
     best = int(left.argmin())
@@ -56,11 +58,11 @@ def _nearer(nav: Navigator, journey: Journey, pose: Vector) -> Move | None:
     return Move(float(turns[best]), math.copysign(runs[best], direct.forward))
 
 
-def out_of_reach(nav: Navigator, pose: Vector) -> Fault:
-    if not nav.oriented:
+def out_of_reach(session: Session, pose: Vector) -> Fault:
+    if not session.oriented:
         return Fault("lost", "The robot lost its place at the goal. Try again.")
-    gap = math.dist(nav.pose[:2], pose[:2])
-    turn = abs(math.degrees(wrap(pose[2] - nav.pose[2])))
+    gap = math.dist(session.pose[:2], pose[:2])
+    turn = abs(math.degrees(wrap(pose[2] - session.pose[2])))
     return Fault(
         "blocked",
         f"The robot stopped {gap:.2f} m and {turn:.0f} degrees from the goal, since something, or "

@@ -5,44 +5,42 @@ from contextlib import suppress
 import numpy as np
 
 from cnmd.faults import BadInput, Fault
-from cnmd.jobs.navigator import Navigator
-from cnmd.jobs.wiring import wire
-from cnmd.learning import imported
 from cnmd.plan import FloorPlan
-from cnmd.planning import zones
 from cnmd.predictive import drawing
 from cnmd.predictive.map import PredictiveMap
+from cnmd.session import Session
+from cnmd.slam import imported
 from cnmd.space import Arrays, Vector
+from cnmd.wiring import wire
 
 NEAR_M = 1000.0
 """A point farther from the map than this is a slip of the unit or of the frame."""
 
 
-def set_zones(nav: Navigator, outlines: dict[str, Vector]) -> None:
+def set_zones(session: Session, outlines: dict[str, Vector]) -> None:
     """The zones that jobs keep out of, from the next move on."""
-    nav.map.zones = outlines
-    nav.fence = zones.fence(outlines)
+    session.costmap.set_zones(outlines)
 
 
-def set_zone(nav: Navigator, name: str, points: Vector) -> None:
-    set_zones(nav, nav.zones | {name: points})
+def set_zone(session: Session, name: str, points: Vector) -> None:
+    set_zones(session, session.costmap.zones | {name: points})
 
 
-def id_of(nav: Navigator) -> str:
-    return nav.map.id
+def id_of(session: Session) -> str:
+    return session.map.id
 
 
-def set_id(nav: Navigator, frame: str) -> None:
-    nav.map.id = frame
+def set_id(session: Session, frame: str) -> None:
+    session.map.id = frame
 
 
-def is_mapped_as(nav: Navigator, frame: str) -> bool:
-    return nav.mapped and nav.map.id == frame
+def is_mapped_as(session: Session, frame: str) -> bool:
+    return session.mapped and session.map.id == frame
 
 
-def check_near(nav: Navigator, points: Vector, what: str) -> None:
+def check_near(session: Session, points: Vector, what: str) -> None:
     """A plan's frame may have its origin far away, so distances are from the map itself."""
-    known = nav.map.samples.poses[:, :2] if nav.mapped else np.zeros((1, 2))
+    known = session.map.samples.poses[:, :2] if session.mapped else np.zeros((1, 2))
     low, high = known.min(axis=0), known.max(axis=0)
     if not np.abs(points - points.clip(low, high)).max() < NEAR_M:
         x, y = (low + high) / 2
@@ -52,29 +50,29 @@ def check_near(nav: Navigator, points: Vector, what: str) -> None:
         )
 
 
-def floor_plan(nav: Navigator) -> FloorPlan | None:
-    return drawing.floor_plan(nav.map) if nav.mapped else None
+def floor_plan(session: Session) -> FloorPlan | None:
+    return drawing.floor_plan(session.map) if session.mapped else None
 
 
-def stored_plan(nav: Navigator, stored: Arrays) -> FloorPlan | None:
+def stored_plan(session: Session, stored: Arrays) -> FloorPlan | None:
     """Of another map, if it is one that this robot could use."""
     with suppress(BadInput):
-        chart = PredictiveMap(nav.sonar, stored=stored)
+        chart = PredictiveMap(session.sonar, stored=stored)
         return drawing.floor_plan(chart) if len(chart.samples) else None
     return None
 
 
-def import_plan(nav: Navigator, plan: FloorPlan) -> None:
-    nav.require_coordinates("A floor plan")
-    parts = wire(nav.profile, nav.methods, None, nav.heartbeat)
+def import_plan(session: Session, plan: FloorPlan) -> None:
+    session.require_coordinates("A floor plan")
+    parts = wire(session.profile, session.methods, None, session.heartbeat)
     imported.import_plan(parts.map, plan)
-    nav.adopt(parts)
-    nav.unsaved += 1
+    session.adopt(parts)
+    session.unsaved += 1
 
 
-def begin_route(nav: Navigator, name: str, states: bool) -> None:
+def begin_route(session: Session, name: str, states: bool) -> None:
     if states:
-        nav.require_coordinates("A route of states")
-        if not nav.mapped:
+        session.require_coordinates("A route of states")
+        if not session.mapped:
             raise Fault("no_map", "A route of states needs a map. Run `cnmctl learn` first.")
-    nav.teacher.begin(name, states)
+    session.teacher.begin(name, states)

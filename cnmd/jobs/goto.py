@@ -5,114 +5,123 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs import replay
-from cnmd.jobs.arrive import arrive
+from cnmd.jobs.arrive import arrive, arrive_at_place
 from cnmd.jobs.dock import dock, out_of_reach
 from cnmd.jobs.empirical import Errand
-from cnmd.jobs.job import Job, Json, Steps, pose_json
-from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.job import Job, Json, Steps, known_pose, pose_json
 from cnmd.jobs.orient import require_map
 from cnmd.jobs.repeat import Repeat
-from cnmd.jobs.travel import OBSTACLES, Journey
-from cnmd.jobs.wiring import wire
-from cnmd.planning import goals, retrace, ways
+from cnmd.jobs.travel import OBSTACLES, Trip
+from cnmd.papers.chrisley import nearest
+from cnmd.planning import cost_to_go, goals, retrace, sequence, zones
+from cnmd.planning.cost_to_go import CostToGo
 from cnmd.planning.itinerary import Itinerary
 from cnmd.predictive import panorama
 from cnmd.route import Route
-from cnmd.space import Array
+from cnmd.session import Session
+from cnmd.space import Array, Vector
+from cnmd.wiring import wire
 
 POSE_ATTEMPTS = 2
+REJOIN_M = 3.0
+"""The most of a route that may be left out, to go round something."""
 ON_ROUTE_FIT = 0.55
 SHOWN_PLACES = 10
 
 
 def goto_sensation(
-    nav: Navigator, route: Route, reverse: bool = False, laps: int = 1, resume: bool = False
+    session: Session, route: Route, reverse: bool = False, laps: int = 1, resume: bool = False
 ) -> Job:
-    if nav.parts.codes:
-        return (yield from Errand(nav).goto(route, reverse, laps, resume))
-    with _some_map(nav, route, reverse, resume) as itinerary:
+    if session.parts.codes:
+        return (yield from Errand(session).goto(route, reverse, laps, resume))
+    with _some_map(session, route, reverse, resume) as itinerary:
         order = itinerary.order(reverse)
-        if nav.methods.planning == "search":  # refuse before moving
+        if session.methods.planning == "search":  # refuse before moving
             for index in order[itinerary.stops[order] | (order == order[-1])]:
                 itinerary.places(int(index), None)
-        yield from Journey(nav).settle()
-        start = itinerary.nearest(order, nav.pose) if resume else 0
+        first = itinerary.poses[order[0]]
+        yield from Trip(session).prepare(None if resume or math.isnan(first[0]) else first)
+        start = itinerary.nearest(order, session.pose) if resume else 0
         result: Json = {}
         for lap in itertools.count() if laps == 0 else range(laps):
-            with _learning_from(nav):
-                result = yield from _lap(nav, itinerary, order[start:], lap)
+            with _learning_from(session):
+                result = yield from _lap(session, itinerary, order[start:], lap)
             start = 0
-        return {"arrived": True, "pose": nav.pose_json()} | result
+        return {"arrived": True, "pose": known_pose(session)} | result
 
 
-def goto_pose(nav: Navigator, x: float, y: float, heading: float | None = None) -> Job:
-    nav.require_coordinates("Going to a pose")
-    require_map(nav)
-    journey, pose = Journey(nav), np.array([x, y, heading or 0.0])
-    with _learning_from(nav):
+def goto_pose(session: Session, x: float, y: float, heading: float | None = None) -> Job:
+    session.require_coordinates("Going to a pose")
+    require_map(session)
+    trip, pose = Trip(session), np.array([x, y, heading or 0.0])
+    with _learning_from(session):
         for _ in range(POSE_ATTEMPTS):
-            if (yield from dock(nav, journey, pose, face=heading is not None)):
-                return {"arrived": True, "pose": nav.pose_json()}
-        raise out_of_reach(nav, pose if heading is not None else np.r_[x, y, nav.pose[2]])
+            if (yield from dock(session, trip, pose, face=heading is not None)):
+                return {"arrived": True, "pose": known_pose(session)}
+        raise out_of_reach(session, pose if heading is not None else np.r_[x, y, session.pose[2]])
 
 
-def preview(nav: Navigator, route: Route) -> Json:
+def preview(session: Session, route: Route) -> Json:
     """The places that have the route's last sensation, and the way that would be taken."""
-    nav.require_coordinates("A dry run")
-    require_map(nav)
-    itinerary, floor = _itinerary(nav, route), nav.map.floor
-    here = nav.pose if nav.oriented else None
-    price = None if here is None else Journey(nav).prices()
+    session.require_coordinates("A dry run")
+    require_map(session)
+    itinerary, floor = _itinerary(session, route), session.map.floor
+    here = session.pose if session.oriented else None
+    costs = None if here is None else Trip(session).costs()
     path, reachable = [] if here is None else [here[:2]], True
     order = itinerary.order()
     for index in order:
         point = itinerary.poses[index]
         if itinerary.stops[index] or index == order[-1]:
             places = itinerary.places(int(index), here)
-            if goals.is_partial(route.sensations[index]) and price is not None:
-                places = goals.handiest(places, ways.Flood(floor, price, path[-1]))
+            if goals.is_partial(route.sensations[index]) and costs is not None:
+                places = goals.handiest(places, CostToGo(floor, costs, path[-1]))
             point = places[0].pose
-        if price is None or (len(path) > 1 and not itinerary.stops[index]):
+        if costs is None or (len(path) > 1 and not itinerary.stops[index]):
             path.append(point[:2])
-        elif flood := ways.toward(floor, price, point, path[-1]):
-            path.extend(flood.path(path[-1])[1:])
+        elif field := cost_to_go.toward(floor, costs, point, path[-1]):
+            path.extend(field.path(path[-1])[1:])
         else:
             reachable = False
-        nav.heartbeat()
+        session.heartbeat()
     return {
         "places": [pose_json(p.pose) | {"fit": round(p.fit, 2)} for p in places[:SHOWN_PLACES]],
         "path": np.round(path, 2).tolist() if reachable else [],
-        "length": round(ways.length(np.array(path)), 2) if reachable and nav.oriented else None,
-        "reachable": reachable if nav.oriented else None,
+        "length": round(cost_to_go.length(np.array(path)), 2)
+        if reachable and session.oriented
+        else None,
+        "reachable": reachable if session.oriented else None,
     }
 
 
-def _itinerary(nav: Navigator, route: Route) -> Itinerary:
-    return Itinerary(nav.map, route, nav.parts.planner, nav.parts.plan)
+def _itinerary(session: Session, route: Route) -> Itinerary:
+    plan = session.parts.plan
+    lay = partial(nearest.along, plan) if plan else sequence.match
+    return Itinerary(session.map, route, session.parts.planner, lay)
 
 
 @contextmanager
-def _some_map(nav: Navigator, route: Route, reverse: bool, resume: bool) -> Iterator[Itinerary]:
+def _some_map(session: Session, route: Route, reverse: bool, resume: bool) -> Iterator[Itinerary]:
     """With no map, a recorded route is its own, for as long as the errand lasts."""
     steps, recorded = route.steps, len(route.sensations) > 1 and route.states is None
-    if not nav.mapped and steps is None and recorded:
-        steps = retrace.steps_between(nav.sonar, route.sensations, nav.heartbeat)
-    if nav.mapped or steps is None or not recorded:
-        require_map(nav)
-        yield _itinerary(nav, route)
+    if not session.mapped and steps is None and recorded:
+        steps = retrace.steps_between(session.sonar, route.sensations, session.heartbeat)
+    if session.mapped or steps is None or not recorded:
+        require_map(session)
+        yield _itinerary(session, route)
         return
-    borrowed = wire(nav.profile, nav.methods, None, nav.heartbeat)
+    borrowed = wire(session.profile, session.methods, None, session.heartbeat)
     chart = borrowed.map
     replay.learn_steps(chart, steps, route.sensations)
     poses = chart.samples.poses
-    assert nav.sensation is not None
     start = poses[[-1 if reverse else 0]]
-    places = goals.search(chart, None, nav.sensation, poses if resume else start)
+    places = goals.search(chart, None, session.tick.ranges, poses if resume else start)
     places = [place for place in places if place.fit > ON_ROUTE_FIT]
     if not places:
         raise Fault(
@@ -123,40 +132,63 @@ def _some_map(nav: Navigator, route: Route, reverse: bool, resume: bool) -> Iter
     # Along a bare corridor the sensation says little, and the start is the best guess.
     pull = 0.0 if resume else 0.5
     here = max(places, key=lambda p: p.fit - pull * math.dist(p.pose[:2], start[0, :2]))
-    with nav.borrowing(borrowed):
-        nav.belief.place(here.pose, panorama.COVARIANCE / 4)
-        itinerary = _itinerary(nav, replace(route, states=poses, map_id=chart.id))
+    with session.borrowing(borrowed):
+        session.estimator.belief.place(here.pose, panorama.COVARIANCE / 4)
+        itinerary = _itinerary(session, replace(route, states=poses, map_id=chart.id))
         itinerary.known[:] = False  # one pass is too thin a map to vouch for a place
         yield itinerary
 
 
-def _lap(nav: Navigator, itinerary: Itinerary, order: Array, lap: int) -> Steps[Json]:
-    repeat, poses, mismatch, skipped = Repeat(nav), itinerary.poses, 0.0, 0
+def _lap(session: Session, itinerary: Itinerary, order: Array, lap: int) -> Steps[Json]:
+    repeat, poses, mismatch, skipped = Repeat(session), itinerary.poses, 0.0, 0
+    missed: list[Vector] = []
     for count, index in enumerate(order):
-        nav.progress = {"fraction": count / len(order)} | ({"lap": lap + 1} if lap else {})
-        if itinerary.stops[index] or index == order[-1]:
-            yield from repeat.journey.settle()
-            goal, places = itinerary.route.sensations[index], itinerary.places(index, nav.pose)
-            mismatch = yield from arrive(nav, repeat.journey, goal, places, itinerary.known[index])
-            repeat = Repeat(nav)
+        session.progress = {"fraction": count / len(order)} | ({"lap": lap + 1} if lap else {})
+        goal = itinerary.route.sensations[index]
+        if not (itinerary.stops[index] or index == order[-1]):
+            passed = yield from repeat.pass_by(poses[index], poses[order[count + 1]])
+            missed, skipped = [] if passed else [*missed, poses[index, :2]], skipped + (not passed)
+            if len(missed) > 1 and cost_to_go.length(np.array(missed)) > REJOIN_M:
+                raise _cut(session, np.array(missed))
+            continue
+        if len(missed) > 1 and skipped > len(order) / 2:  # a short route, and little of it driven
+            raise _cut(session, np.array(missed))
+        if itinerary.is_saved_place:
+            mismatch = yield from arrive_at_place(session, repeat.trip, goal, poses[index])
         else:
-            skipped += not (yield from repeat.pass_by(poses[index], poses[order[count + 1]]))
+            yield from repeat.trip.prepare()
+            places, known = itinerary.places(index, session.pose), itinerary.known[index]
+            mismatch = yield from arrive(session, repeat.trip, goal, places, known)
+        repeat, missed = Repeat(session), []
     return {"mismatch": round(mismatch, 4), "skipped": skipped}
 
 
+def _cut(session: Session, missed: Vector) -> Fault:
+    (x, y), outlines = missed[0], session.costmap.zones
+    advice = f"and the robot cannot rejoin it within {REJOIN_M:g} m"
+    if outlines and any(session.costmap.near_a_zone(point) for point in missed):
+        zone = zones.nearest(outlines, missed)
+        return Fault(
+            "keep_out", f"The keep-out zone {zone!r} cuts the route, {advice}. Record another."
+        )
+    return Fault(
+        "blocked", f"Something blocks the route at ({x:.1f}, {y:.1f}), {advice}. Clear it."
+    )
+
+
 @contextmanager
-def _learning_from(nav: Navigator) -> Iterator[None]:
+def _learning_from(session: Session) -> Iterator[None]:
     """An errand that fails has often met what has changed, so the map learns from that too."""
     try:
         yield
     except Fault as fault:
         if fault.kind in (*OBSTACLES, "not_found", "ambiguous"):
-            _consolidate(nav)
+            _consolidate(session)
         raise
-    _consolidate(nav)
+    _consolidate(session)
 
 
-def _consolidate(nav: Navigator) -> None:
-    if nav.lifelong:
-        nav.lifelong.consolidate()
-        nav.unsaved += 1  # T has learned, if nothing else
+def _consolidate(session: Session) -> None:
+    if session.lifelong:
+        session.lifelong.consolidate()
+        session.unsaved += 1  # T has learned, if nothing else

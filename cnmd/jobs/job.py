@@ -1,9 +1,10 @@
-"""A job is a generator. It yields what to do next, and resumes once the next scan is taken in."""
+"""A job is a generator. It yields a command, and is sent what came of it."""
 
 import math
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeVar
 
+from cnmd.session import Session, Tick
 from cnmd.space import Move, Vector, wrap
 
 Json = dict[str, Any]
@@ -14,13 +15,17 @@ class Wait(NamedTuple):
     seconds: float
 
 
-Steps = Generator[Move | Wait, None, Result]
+Steps = Generator[Move | Wait, Tick, Result]
 Job = Steps[Json]
 
 
 def pose_json(pose: Vector) -> Json:
     x, y, heading = pose.tolist()
     return {"x": round(x, 4), "y": round(y, 4), "heading": round(wrap(heading), 5)}
+
+
+def known_pose(session: Session) -> Json | None:
+    return pose_json(session.pose) if session.oriented and not session.parts.codes else None
 
 
 def ranges_json(sensation: Vector) -> list[float | None]:

@@ -1,38 +1,81 @@
 """Sense, orient, plan, act."""
 
+import math
 from collections.abc import Callable
 
+import numpy as np
+
 from cnmd.faults import Fault
+from cnmd.jobs.checks import checked
 from cnmd.jobs.job import Job, Json, Wait
-from cnmd.jobs.navigator import Navigator
-from cnmd.jobs.wheels import watched
 from cnmd.robot.protocol import Motion, Robot
+from cnmd.session import Session
+from cnmd.space import Move, compose
+
+PROBE_RAD, PROBE_M = 0.25, 0.06
+"""Enough for a wheel's counter to show a stall."""
 
 
 def run(
-    job: Job, navigator: Navigator, robot: Robot, on_step: Callable[[], None] = lambda: None
+    job: Job,
+    session: Session,
+    robot: Robot,
+    on_step: Callable[[], None] = lambda: None,
+    on_move: Callable[[], None] = lambda: None,
 ) -> Json:
-    """Run a job to its end, and return its result."""
-    navigator.begin_job()
-    job = watched(job, navigator)
+    """Run a job to its end, and return its result. `on_move` is called just before each move."""
+    session.begin_job()
+    job, started = checked(job, session), False
     try:
         while True:
             scan = robot.scan()
-            navigator.orient(scan)
+            tick = session.observe(scan)
             on_step()
             try:
-                plan = next(job)
+                command, started = job.send(tick) if started else next(job), True
             except StopIteration as end:
                 result: Json = end.value
                 return result
             if scan.battery_low:
                 raise Fault("battery_low", "The battery is low, so the job has ended. Charge it.")
-            if isinstance(plan, Wait):
-                robot.wait(plan.seconds)
-            elif any(move := navigator.allow(plan)):
+            if isinstance(command, Wait):
+                robot.wait(command.seconds)
+            elif any(move := session.allow(command)):
                 # Should the move fail half way, this is what the next scan has to settle.
-                navigator.motion = Motion(move.step, certain=False)
-                navigator.motion = robot.move(move)
+                session.motion = Motion(move.step, certain=False)
+                on_move()
+                session.moved(move, _drive(robot, _pieces(session, move)))
     finally:
         job.close()
-        navigator.end_job()
+        session.end_job()
+
+
+def _pieces(session: Session, move: Move) -> list[Move]:
+    """On one wheel a robot swings aside. Where it lacks the room for that, and has counters that
+    are read only between moves, a short piece first shows that both wheels turn."""
+    counters = session.profile.commands.odometry
+    if not counters:
+        return [move]
+    track, (turn, forward) = counters.wheel_base, move
+    swing = track * max(
+        math.sin(abs(turn) / 4), math.sin(min(abs(forward) / track, math.pi) / 2) ** 2
+    )
+    if swing < session.guard.room:
+        return [move]
+    if abs(turn) >= PROBE_RAD:
+        first = math.copysign(PROBE_RAD, turn)
+        return [Move(first), Move(turn - first, forward)]
+    first = math.copysign(min(abs(forward), PROBE_M), forward)
+    return [Move(turn, first), Move(0.0, forward - first)]
+
+
+def _drive(robot: Robot, pieces: list[Move]) -> Motion:
+    step = np.zeros(3)
+    for piece in pieces:
+        motion = robot.move(piece)
+        if len(pieces) == 1:
+            return motion
+        step = np.append(compose(step, motion.step)[:2], step[2] + motion.step[2])
+        if not motion.certain or motion.falls_short_of(piece):
+            return Motion(step, motion.certain)
+    return Motion(step)

@@ -5,70 +5,92 @@ import math
 import numpy as np
 
 from cnmd.faults import Fault
-from cnmd.jobs.job import Job, Json, Steps, pose_json, ranges_json
-from cnmd.jobs.navigator import Navigator
-from cnmd.space import LONGEST_MOVE_M, Move
+from cnmd.jobs.job import Job, Json, Steps, known_pose, pose_json, ranges_json
+from cnmd.jobs.looking import confirm, look_round, warm_guard
+from cnmd.planning import zones
+from cnmd.route import GOAL_SCANS
+from cnmd.session import Session
+from cnmd.space import LONGEST_MOVE_M, Move, Vector, between
 
-RESCANS = 3  # a ghost echo is gone by then
+RESCANS = 3
+"""A ghost echo is gone by then."""
 SHORTEST_M = 0.02
 
 
-def sense(nav: Navigator) -> Job:
-    yield from ()
-    assert nav.sensation is not None
-    return {"ranges": ranges_json(nav.sensation), "pose": nav.pose_json()}
+def steady_sensation(session: Session, scans: int = GOAL_SCANS) -> Steps[Vector]:
+    readings = [session.tick.ranges]
+    while len(readings) < scans:
+        readings.append((yield Move()).ranges)
+    return np.asarray(np.sort(readings, axis=0)[len(readings) // 2])
 
 
-def warm_guard(nav: Navigator) -> Steps[None]:
-    while not nav.guard.ready:
-        yield Move()
+def place(session: Session) -> Steps[Vector]:
+    """The sensation here. A robot with no ring may first turn round, to be sure where that is."""
+    if session.mapped and not session.sonar.all_round and not session.parts.codes:
+        start = session.odometry
+        yield from look_round(session, lambda: session.oriented)
+        yield from _face(session, start)
+    return (yield from steady_sensation(session))
 
 
-def move(nav: Navigator, wanted: Move) -> Job:
+def move(session: Session, wanted: Move) -> Job:
     """Turn, then drive, in pieces that each have a scan of their own."""
-    yield from warm_guard(nav)
+    yield from warm_guard(session)
     pieces = math.ceil(abs(wanted.turn) / (math.pi - 0.01))
     for _ in range(pieces):
-        yield from _piece(nav, Move(wanted.turn / pieces), "It has not turned all the way")
-    done, rest = 0.0, wanted.forward
-    while any(nav.profile.rounded(Move(0.0, rest))):
+        yield from _piece(session, Move(wanted.turn / pieces), "It has not turned all the way")
+    done, rest, begun = 0.0, wanted.forward, session.odometry
+    while any(session.profile.rounded(Move(0.0, rest))):
         piece = Move(0.0, rest / math.ceil(abs(rest) / LONGEST_MOVE_M - 1e-9))
         report = f"It drove {abs(done):.2f} of {abs(wanted.forward):.2f} m"
-        done += (yield from _piece(nav, piece, report)).forward
+        if session.leashed and not session.sonar.all_round:
+            yield from confirm(session)
+            yield from _face(session, begun)
+        done += (yield from _piece(session, piece, report)).forward
         rest = wanted.forward - done
-        nav.progress = {"fraction": done / wanted.forward}
-    return {"pose": nav.pose_json()}
+        session.progress = {"fraction": done / wanted.forward}
+    return {"pose": known_pose(session)}
 
 
-def _piece(nav: Navigator, piece: Move, report: str) -> Steps[Move]:
-    piece = nav.profile.rounded(piece)
+def _face(session: Session, odometry: Vector) -> Steps[None]:
+    if turn := session.profile.rounded(Move(float(between(session.odometry, odometry)[2]))).turn:
+        yield Move(turn)
+
+
+def _piece(session: Session, piece: Move, report: str) -> Steps[Move]:
+    piece = session.profile.rounded(piece)
+    turns, backwards = np.array([piece.turn]), piece.forward < 0
     for _ in range(RESCANS + 1):
-        reach = float(nav.reach(np.array([piece.turn]), piece.forward < 0, solids=False)[0])
+        free = float(session.guard.reach(turns, backwards)[0])
+        reach = min(free, session.short_of_zones(turns + math.pi * backwards)[0])
         if reach >= min(abs(piece.forward), SHORTEST_M):
             forward = math.copysign(min(abs(piece.forward), reach), piece.forward)
-            allowed = nav.profile.rounded(Move(piece.turn, forward))
-            if any(allowed) or not any(piece):
-                yield allowed
-                if not nav.last_certain:
-                    raise Fault("move_unknown", f"{report}, and lost the reply to the next piece.")
-                if nav.last_step.any() or not any(allowed):  # else the scan had gone stale
-                    return allowed
-        yield Move()
-    free = nav.guard.reach(np.array([piece.turn]), piece.forward < 0)[0] >= SHORTEST_M
-    if free and len(nav.fence):
-        raise Fault("keep_out", f"{report}: a keep-out zone is, or may be, in the way.")
+            allowed = session.profile.rounded(Move(piece.turn, forward))
+            if not any(piece):
+                return piece
+            tick = yield allowed
+            if not tick.certain:
+                raise Fault("move_unknown", f"{report}, and the next piece may not have run.")
+            if tick.step.any() and (tick.step[:2].any() or not piece.forward):
+                return Move(piece.turn, math.copysign(math.hypot(*tick.step[:2]), forward))
+        else:
+            yield Move()
+    if session.costmap.zones and free >= SHORTEST_M:
+        if session.oriented:
+            zone = zones.nearest(session.costmap.zones, session.pose[None, :2])
+            raise Fault("keep_out", f"{report}: the keep-out zone {zone!r} is in the way.")
+        raise Fault("keep_out", f"{report}: it may be beside a keep-out zone. Run `cnmctl orient`.")
     raise Fault("blocked", f"{report}: something is too near, or the sonar cannot see that way.")
 
 
-def predict(nav: Navigator, moves: list[Move]) -> Json:
+def predict(session: Session, moves: list[Move]) -> Json:
     """D(T(...T(state, move)..., move)) after each move, without making any."""
-    codes = nav.parts.codes
-    belief = (codes or nav).belief
-    if not belief.oriented:
+    codes = session.parts.codes
+    if not (codes.belief if codes else session).oriented:
         raise Fault("not_oriented", "The robot does not know where it is. Run `cnmctl orient`.")
-    topology = (codes.model if codes else nav.map).topology
-    description = codes.model if codes else nav.map.description
-    states = [belief.hypotheses[0].pose]
+    topology = (codes.model if codes else session.map).topology
+    description = codes.model if codes else session.map.description
+    states = [codes.belief.hypotheses[0].pose if codes else session.pose]
     for wanted in moves:
         states.append(topology.move(states[-1], wanted.step))
     return {

@@ -6,9 +6,9 @@ import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs.job import Steps
-from cnmd.jobs.navigator import Navigator
-from cnmd.jobs.travel import GHOST_SCANS, OBSTACLES, Journey
-from cnmd.planning import ways
+from cnmd.jobs.travel import OBSTACLES, Trip
+from cnmd.planning.cost_to_go import CostToGo
+from cnmd.session import Session
 from cnmd.space import LONGEST_MOVE_M, Move, Vector
 
 PASSED_M = 0.1
@@ -16,32 +16,32 @@ BESIDE_M = 0.035  # the way to the next point passes this near, so this one need
 STRAYED_M = 1.2  # farther from a point than this, the way to it has to be planned
 SHORTEST_M = 0.08
 SHARP_M = 0.9  # turn times drive; after more, a scan checks the heading before the drive
-RETRIES = 7
+RETRIES, GHOST_SCANS = 7, 2
 
 
 class Repeat:
     """Recovers from each miss as the method says (Chrisley 1990, section 5.1)."""
 
-    def __init__(self, nav: Navigator) -> None:
-        self._nav, self.journey = nav, Journey(nav)
+    def __init__(self, session: Session) -> None:
+        self._session, self.trip = session, Trip(session)
         self._intended: Vector | None = None
-        self._open: ways.Flood | None = None
+        self._open: CostToGo | None = None
         """What could still be reached, when last a point could not."""
 
     def pass_by(self, point: Vector, following: Vector) -> Steps[bool]:
         """Return False if the point had to be left out."""
-        nav, journey, recovery = self._nav, self.journey, self._nav.methods.recovery
+        session, trip, recovery = self._session, self.trip, self._session.methods.recovery
         if self._open and not np.isfinite(self._open.at(point)):
             return False
         waits = 0
         for _ in range(RETRIES):
-            yield from journey.settle()
-            state = nav.pose if self._intended is None else self._intended
+            yield from trip.prepare()
+            state = session.pose if self._intended is None else self._intended
             if _on_the_way(state, point, following):
                 return True
-            gap, move = math.dist(state[:2], point[:2]), journey.toward(point, state)
-            room = nav.reach(np.array([move.turn]), move.forward < 0)[0]
-            if gap > STRAYED_M or journey.bars(point):
+            gap, move = math.dist(state[:2], point[:2]), trip.toward(point, state)
+            room = session.reach(np.array([move.turn]), move.forward < 0)[0]
+            if gap > STRAYED_M or session.costmap.bars(point):
                 break
             if room < min(gap / 3, SHORTEST_M):
                 if (waits := waits + 1) > GHOST_SCANS:
@@ -51,20 +51,22 @@ class Repeat:
             sharp = abs(move.turn) * min(gap, LONGEST_MOVE_M) > SHARP_M
             yield Move(move.turn, 0.0 if sharp else min(move.forward, room))
             if recovery == "ignore":
-                self._intended = nav.map.topology.move(state, nav.last_step)
+                self._intended = session.map.topology.move(state, session.tick.step)
             if recovery != "retry" and not sharp:
                 return True
         self._intended = None
         try:
-            yield from journey.go(point, PASSED_M, lambda: self._needless(point, following))
+            yield from trip.go(point, PASSED_M, lambda: self._needless(point, following))
         except Fault as fault:  # a later point may still be open
             if fault.kind not in OBSTACLES:
                 raise
-            self._open = ways.Flood(nav.map.floor, journey.prices(), nav.pose)
-        return math.dist(nav.pose[:2], point[:2]) < LONGEST_MOVE_M
+            self._open = CostToGo(session.map.floor, trip.costs(), session.pose)
+        return math.dist(session.pose[:2], point[:2]) < LONGEST_MOVE_M
 
     def _needless(self, point: Vector, following: Vector) -> bool:
-        return self.journey.bars(point) or _on_the_way(self._nav.pose, point, following)
+        return self._session.costmap.bars(point) or _on_the_way(
+            self._session.pose, point, following
+        )
 
 
 def _on_the_way(state: Vector, point: Vector, following: Vector) -> bool:

@@ -4,12 +4,13 @@ import numpy as np
 
 from cnmd.faults import BadInput
 from cnmd.files.recording import Recording
-from cnmd.learning.mapper import adopt_wheels
-from cnmd.learning.survey import Survey
+from cnmd.orienting.estimator import Estimator
 from cnmd.orienting.narrowing import Narrowing
 from cnmd.plan import check_width
 from cnmd.predictive.map import PredictiveMap
 from cnmd.predictive.samples import Samples
+from cnmd.slam.mapper import adopt_wheels
+from cnmd.slam.survey import Survey
 from cnmd.space import Array, Arrays, Vector, between, compose
 
 GIVEN_START = np.diag([0.08, 0.08, 0.05]) ** 2  # metres and radians: a pose read off a plan
@@ -51,10 +52,7 @@ def learn_recording(recording: Recording, trust_poses: bool) -> tuple[Arrays, Ve
 def orient_recording(
     recording: Recording, arrays: Arrays, start: Vector | None
 ) -> tuple[Vector, Array]:
-    """After each scan, the pose by that scan and earlier ones, and whether it was sure.
-
-    Once sure of a pose, it follows that one through doubt, until it is sure of another.
-    """
+    """After each scan, the pose by that scan and earlier ones, and whether it was sure."""
     chart = PredictiveMap(recording.sonar, stored=arrays)
     places = chart.samples.poses[:, :2]
     if not len(places):
@@ -72,15 +70,15 @@ def orient_recording(
 def follow(
     chart: PredictiveMap, recording: Recording, start: Vector | None
 ) -> tuple[Vector, Array]:
+    chart.enclosed = True  # A recording is followed on the understanding that it is of this floor.
     _ = chart.panorama  # worked out now, so that no scan has to wait for it
-    belief, pose = Narrowing(chart), np.zeros(3)
+    estimator, pose = Estimator(chart, Narrowing(chart)), np.zeros(3)
     if start is not None:
-        belief.place(np.array(start, float), GIVEN_START)
+        estimator.belief.place(np.array(start, float), GIVEN_START)
     poses, sure = np.empty((len(recording), 3)), np.empty(len(recording), bool)
     scans = zip(steps_of(recording.poses), np.ascontiguousarray(recording.ranges), strict=True)
     for index, (step, sensation) in enumerate(scans):
-        belief.update(step, sensation)
-        best = belief.trusted or next(iter(belief.hypotheses), None)
-        pose = best.pose if best else compose(pose, step)
-        poses[index], sure[index] = pose, belief.oriented
+        estimator.update(step, sensation)
+        pose = estimator.pose if estimator.hypotheses else compose(pose, step)
+        poses[index], sure[index] = pose, estimator.oriented
     return poses, sure

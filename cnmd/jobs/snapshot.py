@@ -4,26 +4,29 @@ import math
 
 import numpy as np
 
-from cnmd.jobs.job import Json, ranges_json
-from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.job import Json, known_pose, ranges_json
 from cnmd.orienting.belief import Belief
+from cnmd.session import Session
 
 MOST_HYPOTHESES, MOST_PATH_POINTS = 40, 200
 
 
-def snapshot(nav: Navigator) -> Json:
-    chart, belief, lesson = nav.map, (nav.parts.codes or nav).belief, nav.teacher.lesson
+def snapshot(session: Session) -> Json:
+    chart, codes, lesson = session.map, session.parts.codes, session.teacher.lesson
+    belief, pose, ranges = session.estimator.belief, known_pose(session), session.tick.ranges
     about = {"id": chart.id, "scans": len(chart.samples), "revision": chart.revision}
+    about["complete"] = chart.complete
     return {
-        "oriented": bool(belief.oriented),
-        "pose": nav.pose_json(),
-        "n": round(belief.n, 2) if nav.mapped else None,
-        **_belief_json(nav.belief),
-        "sensed": None if nav.sensation is None else ranges_json(nav.sensation),
-        "predicted": ranges_json(chart.description.predict(nav.pose)) if nav.oriented else None,
-        "path": nav.path[:: len(nav.path) // MOST_PATH_POINTS + 1].round(2).tolist(),
-        "progress": dict(nav.progress),
-        "map": about | {"area": round(chart.floor.area, 1)} if nav.mapped else None,
+        "oriented": bool(codes.belief.oriented if codes else session.oriented),
+        "certainty": None if codes else round(session.estimator.certainty, 5),
+        "pose": pose,
+        "n": round((codes.belief if codes else belief).n, 2) if session.mapped else None,
+        **_belief_json(belief),
+        "sensed": None if np.isnan(ranges).all() else ranges_json(ranges),
+        "predicted": ranges_json(chart.description.predict(session.pose)) if pose else None,
+        "path": session.path[:: len(session.path) // MOST_PATH_POINTS + 1].round(2).tolist(),
+        "progress": dict(session.progress),
+        "map": about | {"area": round(chart.floor.area, 1)} if session.mapped else None,
         "recording": lesson.name if lesson else None,
     }
 

@@ -6,17 +6,16 @@ import numpy as np
 
 from cnmd.faults import Fault
 from cnmd.jobs.job import Steps
-from cnmd.jobs.manual import warm_guard
-from cnmd.jobs.navigator import Navigator
-from cnmd.planning import steering
+from cnmd.jobs.looking import warm_guard
+from cnmd.planning import local
 from cnmd.robot import gains
 from cnmd.robot.guard import MARGIN_M
+from cnmd.session import Session
 from cnmd.space import Move, Vector
 
 TURNS = (math.radians(37), math.radians(-58))  # unequal, so that no symmetry explains both
 MOST_SCANS = 120  # then the floor is taken to have no echo that could tell
 TURN_PAIRS, DRIVES = 3, 8  # of one kind, before the other has its turn
-BLIND_M = 0.25  # with nothing in range, ten times this is still clear
 SHORTEST_M, LONGEST_M, GROWTH = 0.004, 0.3, 6.0  # of a drive, and over the longest so far
 LARGEST_GAIN = 40.0  # that a drive leaves room for: metres for inches
 ROOM_USED = 0.5
@@ -31,27 +30,29 @@ ESCAPES_M = (0, 0, 0, 0.03, 0.05, *[0.1] * 8)  # first waiting, since it may be 
 _REMEDY = "Nothing was learned. `cnmctl calibrate` measures it."
 
 
-def check_profile(nav: Navigator) -> Steps[None]:
+def check_profile(session: Session) -> Steps[None]:
     """Before `learn`, since a wrong sign or unit would yield a wrong map."""
-    nav.wheels_trusted = False
+    session.wheels_trusted = False
     try:
-        turns, drives = _Turns(nav), _Drives(nav)
-        while nav.scans < MOST_SCANS and not (turns.right and drives.right):
-            yield from _find_echoes(nav)
-            yield from _get_clear(nav)
+        yield from warm_guard(session)
+        turns, drives = _Turns(session), _Drives(session)
+        while session.scans < MOST_SCANS and not (turns.right and drives.right):
+            yield from _get_clear(session)
             if not turns.right:
                 yield from turns.check()
             if not (turns.right and drives.right):  # driving also finds a spot with more echoes
                 yield from drives.check()
     finally:
-        nav.wheels_trusted = True
+        session.wheels_trusted = True
 
 
-def _get_clear(nav: Navigator) -> Steps[None]:
+def _get_clear(session: Session) -> Steps[None]:
     for most in ESCAPES_M:
-        if not (nav.guard.tight or nav.guard.bumped):
+        if not (session.guard.tight or session.guard.bumped):
             return
-        turn, forward = steering.widest(nav.reach) if most else Move()
+        turn, forward = (
+            local.escape(session.reach, session.body, session.nearness) if most else Move()
+        )
         yield Move(turn, min(max(forward, -most), most))
     raise Fault(
         "cramped",
@@ -60,31 +61,19 @@ def _get_clear(nav: Navigator) -> Steps[None]:
     )
 
 
-def _find_echoes(nav: Navigator) -> Steps[None]:
-    """Go straight on until something is heard. A lone echo may be a ghost, so it must repeat."""
-    yield from warm_guard(nav)
-    while nav.scans < MOST_SCANS and (heard := np.isfinite(nav.latest[1])).sum() < 3:
-        if heard.any():
-            yield Move()
-            if np.isfinite(nav.latest[1][heard]).any():
-                return
-        turn, forward = steering.widest(nav.reach)
-        yield Move(turn, min(forward, BLIND_M))
-
-
 class _Turns:
-    def __init__(self, nav: Navigator) -> None:
+    def __init__(self, session: Session) -> None:
         self.right = False
-        self._nav = nav
+        self._session = session
         self._votes = np.zeros(len(gains.TURN_GAINS))
         self._echoes = self._pairs = 0
 
     def check(self) -> Steps[None]:
         for _ in range(TURN_PAIRS):
             for turn in TURNS:
-                trial = yield from tried(self._nav, Move(turn))
+                trial = yield from tried(self._session, Move(turn))
                 heard = int(np.isfinite(trial.after).sum()) if trial.move.turn else 0
-                unexplained = gains.mismatch(trial, gains.TURN_GAINS, self._nav.sonar)
+                unexplained = gains.mismatch(trial, gains.TURN_GAINS, self._session.sonar)
                 self._votes += heard * (1 - unexplained)
                 self._echoes += heard
             self._pairs += 1
@@ -109,9 +98,9 @@ class _Turns:
 class _Drives:
     """Each drive is as long as is safe at every gain that the earlier ones have not ruled out."""
 
-    def __init__(self, nav: Navigator) -> None:
+    def __init__(self, session: Session) -> None:
         self.right = False
-        self._nav = nav
+        self._session = session
         self._votes = np.zeros(len(gains.DRIVE_GAINS))
         self._on_heading = self._votes.copy()
         self._convictions = self._votes.copy()
@@ -119,9 +108,9 @@ class _Drives:
         self._longest = 0.0
 
     def check(self) -> Steps[None]:
-        nav, onward = self._nav, True
+        session, onward = self._session, True
         for _ in range(DRIVES):
-            yield from _get_clear(nav)
+            yield from _get_clear(session)
             if (turn := self._best_turn(onward)) is None:
                 yield Move(TURNS[0])
                 return
@@ -129,14 +118,16 @@ class _Drives:
                 self._on_heading[:] = 0
                 yield Move(turn)
             length = min(self._lengths(np.zeros(1))[0], GROWTH * self._longest or LONGEST_M)
-            trial = yield from tried(nav, Move(0.0, max(length, nav.profile.commands.drive.least)))
+            trial = yield from tried(
+                session, Move(0.0, max(length, session.profile.commands.drive.least))
+            )
             onward = self._weigh(trial)
             if self.right:
                 return
 
     def _weigh(self, trial: gains.Trial) -> bool:
         """Returns whether this heading has more to tell."""
-        votes = gains.drive_votes(trial, gains.DRIVE_GAINS, self._nav.sonar.bearings)
+        votes = gains.drive_votes(trial, gains.DRIVE_GAINS, self._session.sonar.bearings)
         self._longest = max(self._longest, trial.move.forward)
         self._votes += votes
         self._on_heading += votes
@@ -144,8 +135,8 @@ class _Drives:
         self.right = lead > DRIVE_RIGHT
         if _lead(self._on_heading, gains.DRIVE_GAINS) > -DRIVE_WRONG:
             return bool(votes.any())
-        # The navigator ends a job at the third drive that seems held, so two must do.
-        weight = 2 if self._nav.guard.bumped else 1
+        # The session ends a job at the third drive that seems held, so two must do.
+        weight = 2 if self._session.guard.bumped else 1
         self._convictions += weight * (self._on_heading > self._on_heading.max() - RULED_OUT)
         self._on_heading[:] = 0
         if self._convictions[self._votes.argmax()] >= CONVICTIONS and lead < -DRIVE_SURE:
@@ -154,10 +145,12 @@ class _Drives:
 
     def _best_turn(self, onward: bool) -> float | None:
         """To a heading with room, and with walls squarely ahead or behind."""
-        nav, turns = self._nav, steering.TURNS
-        lengths = self._lengths(turns) * (nav.reach(turns) > 0.05)
+        session, turns = self._session, local.TURNS
+        lengths = self._lengths(turns) * (session.reach(turns) > 0.05)
         backwards = self._convictions.any() and gains.DRIVE_GAINS[self._votes.argmax()] < -0.5
-        beams = gains.squareness(nav.latest[1], turns, nav.sonar, -0.5 if backwards else 0.5)
+        beams = gains.squareness(
+            session.tick.ranges, turns, session.sonar, -0.5 if backwards else 0.5
+        )
         worth = beams.clip(0, 2.5) * lengths
         if onward:
             worth[turns == 0] *= 2
@@ -167,11 +160,13 @@ class _Drives:
         return float(turns[worth.argmax()]) if worth.any() else None
 
     def _lengths(self, turns: Vector) -> Vector:
-        nav, ranges = self._nav, self._nav.latest[1]
+        session, ranges = self._session, self._session.tick.ranges
         possible = gains.DRIVE_GAINS[self._votes > self._votes.max() - RULED_OUT]
 
         def room(ranges: Vector, courses: Vector) -> Vector:
-            return ROOM_USED * gains.room(ranges, courses, nav.sonar, nav.body.radius + MARGIN_M)
+            return ROOM_USED * gains.room(
+                ranges, courses, session.sonar, session.body.radius + MARGIN_M
+            )
 
         lengths = room(ranges, turns) / np.clip(possible.max(), 1, LARGEST_GAIN)
         if possible.min() < -0.5:
@@ -179,7 +174,7 @@ class _Drives:
         # A gain of 2.54 may instead mean that everything is that much nearer than it reads,
         # unless that would put walls inside the robot.
         nearer = ranges / INCH_FOR_CM
-        if possible.max() > 2 and (nearer < nav.body.radius / 2).sum() < 2:
+        if possible.max() > 2 and (nearer < session.body.radius / 2).sum() < 2:
             lengths = np.minimum(lengths, np.maximum(room(nearer, turns), MARGIN_M))
         return np.asarray(np.clip(lengths, SHORTEST_M, LONGEST_M))
 
@@ -199,12 +194,13 @@ def _lead(votes: Vector, among: Vector) -> float:
     return float(votes[right].max() - votes[wrong].max())
 
 
-def tried(nav: Navigator, move: Move) -> Steps[gains.Trial]:
-    before = nav.sensation
+def tried(session: Session, move: Move) -> Steps[gains.Trial]:
+    before = session.tick.ranges
     yield move
     assert before is not None
-    assert nav.sensation is not None
     # A drive that seems held is evidence too: the unit may be far smaller.
-    if not (nav.last_certain or (nav.guard.bumped and move.forward)):
+    if not (session.tick.certain or (session.guard.bumped and move.forward)):
         return gains.Trial(before, Move(), before)
-    return gains.Trial(before, Move(nav.last_step[2], nav.last_step[0]), nav.sensation)
+    return gains.Trial(
+        before, Move(session.tick.step[2], session.tick.step[0]), session.tick.ranges
+    )

@@ -102,8 +102,12 @@ class Building(FloorPlan):
         return float(np.count_nonzero(self.cells == FREE)) * CELL_M**2
 
     @property
+    def leaves(self) -> tuple[Piece, ...]:
+        return tuple(door.leaf for door in self.doors if door.angle is not None)
+
+    @property
     def pieces(self) -> tuple[Piece, ...]:
-        return self.furniture + tuple(door.leaf for door in self.doors if door.angle is not None)
+        return self.furniture + self.leaves
 
     def holding(
         self, furniture: Sequence[Piece] | None = None, doors: Sequence[Door] | None = None

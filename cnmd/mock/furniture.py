@@ -70,7 +70,9 @@ def furnished(building: Building, style: Style, rng: np.random.Generator) -> Bui
     pieces = list(building.furniture)
     for room in building.rooms:
         for _ in range(round(room.area / FLOOR_PER_PIECE_M2 * rng.uniform(0.7, 1.2))):
-            if piece := _placed(style.draw(rng), room, pieces, _aprons(building), style, rng):
+            if piece := _placed(
+                style.draw(rng), room, [*pieces, *building.leaves], _aprons(building), style, rng
+            ):
                 pieces.append(piece)
     return building.holding(pieces)
 
@@ -87,7 +89,7 @@ def rearranged(
             break
         old, others = pieces[index], pieces[:index] + pieces[index + 1 :]
         room = min(building.rooms, key=old.outline.centroid.distance)
-        if new := _placed(_at_origin(old), room, others, spared, HOME, rng):
+        if new := _placed(_at_origin(old), room, [*others, *building.leaves], spared, HOME, rng):
             pieces[index] = new
             wanted -= 1
     return building.holding(pieces)

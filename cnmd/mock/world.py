@@ -14,14 +14,13 @@ from cnmd.mock.ground import Ground
 from cnmd.mock.physics import Physics, RangerName, likely_ranger
 from cnmd.mock.scene import EMPTY, Scene, disc_of
 from cnmd.plan import FloorPlan
+from cnmd.robot import odometry
 from cnmd.robot.profile import Profile
 from cnmd.robot.protocol import Motion, Scan
 from cnmd.space import Move, Vector, compose, wrap
 
 SLICE_M = 0.005
 """No point of the body moves farther than this between two tests for contact."""
-SQUEEZE_M = 0.05
-"""Random poses avoid places whose only way in leaves less than this on each side."""
 RAMP_S = 0.5
 """What speeding up and braking add to each turn and drive."""
 
@@ -74,6 +73,7 @@ class World:
         """The x, y and radius of things that only the body and a low sonar can meet."""
         self.low_deaf = False
         """Whether the low sonar hears nothing. A deaf one of the others is stuck at infinity."""
+        self._slip = 1.0, 0.0
         self._shut: dict[int, Door] = {}
         """Each door that was shut, as it stood before."""
         self._people: list[tuple[Scene, float]] = []
@@ -93,11 +93,21 @@ class World:
         return Scan(ranges, self.bumped and commands.bumper is not None, low_range)
 
     def move(self, move: Move) -> Motion:
-        sent = self.profile.rounded(move)
-        if sent.turn:
-            self.turn(sent.turn)
-        if sent.forward:
-            self.drive(sent.forward)
+        """As the driver would report it: by the wheels, if the profile reads them."""
+        sent, commands, step = self.profile.rounded(move), self.profile.commands, np.zeros(3)
+        track = commands.odometry.wheel_base if commands.odometry else commands.turn.wheel_base
+        for part in Move(turn=sent.turn), Move(forward=sent.forward):
+            if not any(part):
+                continue
+            if commands.travel and track and self.stalled:  # its watch ends the move
+                apart = commands.travel.apart * commands.drive.scale
+                share = min(1.0, apart / abs(odometry.needed(part, track)[0]))
+                part = Move(part.turn * share, part.forward * share)
+            shares = self.turn(part.turn) if part.turn else self.drive(part.forward)
+            if shares.min() < 1 and track and (commands.odometry or commands.travel):
+                rolled = odometry.arc(shares * odometry.needed(part, track), track)
+                return Motion(compose(step, rolled))
+            step = part.step
         return Motion(sent.step)
 
     def wait(self, seconds: float) -> None:
@@ -106,19 +116,12 @@ class World:
     def turn(self, radians: float) -> Vector:
         """Returns how far the left and right wheel got, as shares of what was asked."""
         self.time += self.profile.body.duration(Move(turn=radians)) + RAMP_S
-        scale = self.physics.turn_scale * self._grip()
-        scale *= math.prod(patch.turn_scale for patch in self._patches_at(self.pose))
-        return self._roll(0.0, radians * scale)
+        return self._move(0.0, radians, self._drawn_slip())
 
     def drive(self, metres: float) -> Vector:
         """Returns how far the left and right wheel got, as shares of what was asked."""
         self.time += self.profile.body.duration(Move(forward=metres)) + RAMP_S
-        patches = self._patches_at(compose(self.pose, Move(forward=metres / 2).step))
-        scale = self.physics.drive_scale * self._grip()
-        scale *= math.prod(patch.drive_scale for patch in patches)
-        drift = self.physics.drift + self.physics.drift_noise * self._rng.standard_normal()
-        slide = abs(metres) * np.sum([(0.0, 0.0), *(patch.slide for patch in patches)], axis=0)
-        return self._roll(metres * scale, metres * drift, slide)
+        return self._move(metres, 0.0, self._drawn_slip())
 
     def ping(self, beams: ArrayLike) -> Vector:
         """What those sonars read now. The caller keeps the time."""
@@ -136,10 +139,10 @@ class World:
         With `goes_on` this is a further slice of the last move. The caller keeps the time.
         """
         left, right = asked = np.asarray(wheels, float)
-        metres, radians = (left + right) / 2, (right - left) / track
-        touching, physics, grip = goes_on and self.bumped, self.physics, self._grip()
-        turn = radians * physics.turn_scale * grip + metres * physics.drift
-        got = self._roll(metres * physics.drive_scale * grip, turn, track=track)
+        if not goes_on:
+            self._slip = self._drawn_slip()
+        touching = goes_on and self.bumped
+        got = self._move((left + right) / 2, (right - left) / track, self._slip, track)
         self.collisions -= touching and self.bumped
         return np.asarray(got * asked)
 
@@ -151,8 +154,22 @@ class World:
         echo = self.ground.echoes(compose(self.pose, nose), reach, self._underfoot())[0]
         return float(echo) * self.physics.range_scale(self.time)
 
-    def _grip(self) -> float:
-        return (1 - self.wear) * (1 + self.physics.wheel_noise * self._rng.standard_normal())
+    def _drawn_slip(self) -> tuple[float, float]:
+        """One move's share of its way that is made, and its drift a metre."""
+        physics, (first, second) = self.physics, self._rng.standard_normal(2)
+        grip = (1 - self.wear) * (1 + physics.wheel_noise * first)
+        return grip, physics.drift + physics.drift_noise * second
+
+    def _move(
+        self, metres: float, radians: float, slip: tuple[float, float], track: float | None = None
+    ) -> Vector:
+        (grip, drift), physics = slip, self.physics
+        patches = self._patches_at(compose(self.pose, Move(forward=metres / 2).step))
+        drive_scale = physics.drive_scale * math.prod(patch.drive_scale for patch in patches)
+        turn_scale = physics.turn_scale * math.prod(patch.turn_scale for patch in patches)
+        slide = abs(metres) * np.sum([(0.0, 0.0), *(patch.slide for patch in patches)], axis=0)
+        turn = radians * turn_scale * grip + metres * drift
+        return self._roll(metres * drive_scale * grip, turn, slide, track)
 
     def _patches_at(self, pose: Vector) -> list[Patch]:
         return [patch for patch in self.patches if math.dist(patch[:2], pose[:2]) < patch.radius]
@@ -235,7 +252,7 @@ class World:
     def random_pose(self, rng: np.random.Generator, margin: float = 0.15) -> Vector:
         """A reachable pose with `margin` between the body's circle and anything else."""
         radius = self.profile.body.radius
-        connected = self.reachable(radius + min(margin, SQUEEZE_M))
+        connected = self.reachable()
         cells = np.flatnonzero(connected & self.ground.roomy(radius + margin))
         if not len(cells):
             raise BadInput(

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cnmd.orienting.tracking import TEMPER, Fix, locate
-from cnmd.planning.ways import Flood
+from cnmd.planning.cost_to_go import CostToGo
 from cnmd.predictive import panorama
 from cnmd.predictive.map import PredictiveMap
 from cnmd.sonar import Sonar
@@ -84,7 +84,7 @@ def contenders(places: list[Place]) -> list[Place]:
     return [place for place in places if place.fit > top - RIVAL_FIT]
 
 
-def handiest(places: list[Place], costs: Flood) -> list[Place]:
+def handiest(places: list[Place], costs: CostToGo) -> list[Place]:
     """Any place that fits a partial goal will do, so near ones come first."""
     return sorted(places, key=lambda place: float(costs.at(place.pose)) - FIT_M * place.fit)
 

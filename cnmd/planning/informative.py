@@ -3,7 +3,7 @@
 import numpy as np
 
 from cnmd.orienting.belief import Hypothesis
-from cnmd.planning.ways import Flood
+from cnmd.planning.cost_to_go import CostToGo
 from cnmd.predictive.map import PredictiveMap
 from cnmd.space import Array, Vector, between, compose
 
@@ -13,23 +13,21 @@ FLAWS = 0.12  # the share of beams in which the map tells true twins apart, by i
 TELLING = 0.35  # the share that settles a rival at one scan
 STEP_M = 1.0  # what any look costs, even next door
 VISITED_M = 0.35  # this near an earlier scan there is nothing new
-ROOMY_PRICE = 1.7  # dearer cells are too near a solid to be worth reaching
-AHEAD = np.array([0.8, 0.0, 0.0])
-NEARBY_SAMPLES = 60
+ROOMY_COST = 2.0  # dearer cells are too near a solid to be worth reaching
 OTHER_RANGE_M = 0.25  # two ranges of the panorama that differ by this are not the same wall
 
 
 def telling_place(
-    chart: PredictiveMap, hypotheses: list[Hypothesis], price: Array, visited: Vector
+    chart: PredictiveMap, hypotheses: list[Hypothesis], grid: Array, visited: Vector
 ) -> Vector | None:
     """Where, if the best hypothesis is right, most is learned a metre. None if nowhere tells."""
     if len(hypotheses) < 2:
         return None
     best, table = hypotheses[0], chart.panorama
-    costs = Flood(chart.floor, price, best.pose).costs
+    costs = CostToGo(chart.floor, grid, best.pose).totals
     cells = chart.floor.cells(table.places)
     cost = costs[cells]
-    usable = np.flatnonzero(np.isfinite(cost) & (price[cells] < ROOMY_PRICE))
+    usable = np.flatnonzero(np.isfinite(cost) & (grid[cells] < ROOMY_COST))
     order = usable[np.argsort(cost[usable])]
     # Every near place, and ever fewer of the far ones.
     ranks = np.unique(np.geomspace(1, max(len(order), 1), PLACES).astype(int))
@@ -50,16 +48,6 @@ def telling_place(
     if not learned.any():
         return None
     return np.asarray(poses[(learned**2 / (STEP_M + cost[order])).argmax(), :2])
-
-
-def familiar_place(
-    chart: PredictiveMap, pose: Vector, price: Array, visited: Vector
-) -> Vector | None:
-    """An unvisited place just ahead where a sample was taken: there the map predicts best."""
-    samples = chart.samples
-    places = samples.poses[np.argsort(samples.distances(compose(pose, AHEAD)))[:NEARBY_SAMPLES], :2]
-    places = places[_unvisited(places, visited) & (price[chart.floor.cells(places)] < ROOMY_PRICE)]
-    return places[0] if len(places) else None
 
 
 def _unvisited(places: Vector, visited: Vector) -> Array:

@@ -1,11 +1,12 @@
 """A route laid on a map: where each sensation is, and at which of them to stop and check."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from cnmd.faults import Fault
-from cnmd.planning import nearest, sequence
+from cnmd.planning import sequence
 from cnmd.planning.goals import Place, Planner, is_partial, search
 from cnmd.planning.sequence import NEXT_M
 from cnmd.predictive.map import PredictiveMap
@@ -20,7 +21,11 @@ FACING_M = 0.3  # where a route crosses itself, facing its way is worth this muc
 
 class Itinerary:
     def __init__(
-        self, chart: PredictiveMap, route: Route, planner: Planner, plan: nearest.Plan | None
+        self,
+        chart: PredictiveMap,
+        route: Route,
+        planner: Planner,
+        lay: Callable[[PredictiveMap, Route], Vector],
     ) -> None:
         self._map, self.route, self._planner = chart, route, planner
         self._found: dict[int, list[Place]] = {}
@@ -31,14 +36,17 @@ class Itinerary:
         """Which sensations are checked by sensing. The others are only passed."""
         self.known = np.zeros(count, bool)
         """Which poses have more than their own sensation to vouch for them."""
+        self.is_saved_place = False
         partial = sum(map(is_partial, route.sensations))
         if route.states is not None and count == 1:
-            self._take_hint(route.states[0])
+            # A place knows where it was saved, which counts only in that map.
+            if route.map_id == chart.id and route.states.shape[1] == 3:
+                self.poses[0], self.known[0], self.is_saved_place = route.states[0], True, True
         elif route.states is not None:
             self._lay(self._states(route.states))
             self.known[:] = True
         elif count > 1 and partial <= (0 if route.steps is None else count // 8):
-            self._lay(nearest.along(plan, chart, route) if plan else sequence.match(chart, route))
+            self._lay(lay(chart, route))
 
     def order(self, reverse: bool = False) -> Array:
         """The sensations to go to, in turn."""
@@ -92,11 +100,3 @@ class Itinerary:
                 "the route as sensations, which outlive their map.",
             )
         return states.copy()
-
-    def _take_hint(self, state: Vector) -> None:
-        """A place knows where it was saved, which tells it from its look-alikes in that map."""
-        if self.route.map_id == self._map.id and len(state) == 3:
-            for place in search(self._map, None, self.route.sensations[0], state[None]):
-                gap = place.pose - state
-                if math.hypot(gap[0], gap[1]) < HINT_M and math.cos(gap[2]) > 0.9:
-                    self.poses[0], self.known[0] = state, True

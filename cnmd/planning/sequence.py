@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cnmd.faults import Fault
+from cnmd.orienting.estimator import Estimator
 from cnmd.orienting.narrowing import Narrowing
 from cnmd.orienting.tracking import Fix, locate
 from cnmd.planning.goals import LEAST_FIT, fit_of, search
@@ -55,11 +56,11 @@ def match(chart: PredictiveMap, route: Route) -> Vector:
 def _by_steps(chart: PredictiveMap, steps: Vector, sensations: Vector) -> Vector | None:
     """Orient along the route, then work back from its end to where that was still in doubt."""
     wheels = Geometry(variable=True)  # the wheels of the day on which it was recorded
-    belief = Narrowing(chart, wheels)
+    estimator = Estimator(chart, Narrowing(chart, wheels))
     forth: list[tuple[Vector, Vector] | None] = []
     for step, sensation in zip(steps, sensations, strict=True):
-        belief.update(step, sensation)
-        best = belief.hypotheses[0] if belief.oriented else None
+        estimator.update(step, sensation)
+        best = estimator.hypotheses[0] if estimator.oriented else None
         forth.append((best.pose, best.covariance) if best else None)
         chart.heartbeat()
     if not (end := forth[-1]):

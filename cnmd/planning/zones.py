@@ -1,11 +1,17 @@
 """Keep-out zones: two points are a line, and more are a polygon."""
 
+import math
+
 import numpy as np
+from scipy.spatial import KDTree
 
 from cnmd.faults import BadInput
-from cnmd.space import Array, Vector
+from cnmd.orienting.belief import Hypothesis
+from cnmd.space import LONGEST_MOVE_M, Array, Vector
 
 POST_SPACING_M = 0.05
+MARGIN_M = 0.06
+"""For the wheels' error in one move."""
 SMALLEST_M = 0.01
 """Points nearer than this are one point, and an area thinner than this is none."""
 LONGEST_FENCE_M = 20_000.0
@@ -74,3 +80,32 @@ def containing(zones: dict[str, Vector], point: Vector) -> str | None:
         if len(corners) > 2 and abs(winding) > np.pi:
             return name
     return None
+
+
+def nearest(zones: dict[str, Vector], path: Vector) -> str:
+    """The zone that a way comes nearest to."""
+    way = KDTree(path)
+    return min(zones, key=lambda name: float(way.query(fence({name: zones[name]}))[0].min()))
+
+
+def reach(
+    zones: dict[str, Vector], posts: Vector, live: list[Hypothesis], radius: float, courses: Vector
+) -> Vector:
+    """How far the robot may drive on each course, whichever hypothesis is right.
+
+    Inside a zone it may not drive at all, and with its body over the edge only away.
+    """
+    runs = np.full(len(courses), np.inf)
+    for hypothesis in live:
+        pose, doubt = hypothesis.pose, math.sqrt(np.trace(hypothesis.covariance[:2, :2]))
+        if containing(zones, pose):
+            return np.zeros(len(courses))
+        near = (posts - pose[:2]) @ [1, 1j]
+        near = near[np.abs(near) < radius + 2 * LONGEST_MOVE_M]
+        local = near * np.exp(-1j * (pose[2] + courses))[:, None]
+        disc = np.minimum(radius + MARGIN_M + doubt, np.abs(near) - 1e-4)
+        chord = disc**2 - local.imag**2
+        meets = (chord > 0) & (local.real > 0)
+        run = (local.real - np.sqrt(np.abs(chord))).min(axis=1, initial=np.inf, where=meets)
+        runs = np.minimum(runs, run)
+    return runs

@@ -8,10 +8,10 @@ from cnmd.predictive.echo_field import EchoField
 from cnmd.predictive.samples import Samples
 from cnmd.sonar import Sonar
 
-WIDTHS = np.array([0.7, 0.95, 1.2, 1.45, 1.7])  # as multiples of the profile's
-WIDEST_RAD = 1.2  # no sonar's cone is wider
-TIE = 0.7  # nats a sample: widths that score this near the best are averaged with it
-MOST_SAMPLES, FEWEST_SAMPLES = 160, 6  # a room's worth; and three for each half
+WIDTHS_RAD = np.array([0.15, 0.25, 0.4, 0.6, 0.9, 1.3])
+"""From a laser's sector to an HC-SR04 beside a wall. A data sheet's figure is far too narrow."""
+TIE = 0.03  # nats a reading: widths that score this near the best are averaged with it
+MOST_READINGS, FEWEST_SAMPLES = 3000, 6  # a room's worth; and three for each half
 CHECK_M = 0.3  # samples this close together repeat each other, so they go in the same half
 
 
@@ -21,11 +21,11 @@ def best_cone(sonar: Sonar, samples: Samples, heartbeat: Callable[[], None]) -> 
         return sonar.cone
     samples = samples[np.argsort(samples.distances(samples.poses[len(samples) // 2]))]
     _, distinct = np.unique((samples.poses / (CHECK_M / 2)).round(), axis=0, return_index=True)
-    samples = samples[np.sort(distinct)[:MOST_SAMPLES]]
+    samples = samples[np.sort(distinct)[: MOST_READINGS // len(sonar)]]
     black = np.floor(samples.poses[:, :2] / CHECK_M).sum(axis=1) % 2 == 0
     if black.all() or not black.any():
         return sonar.cone
-    cones = np.minimum(WIDTHS * sonar.cone, WIDEST_RAD)
+    cones = WIDTHS_RAD
     scores = np.zeros(len(cones))
     for index, cone in enumerate(cones):
         for taught, tested in (
@@ -36,5 +36,5 @@ def best_cone(sonar: Sonar, samples: Samples, heartbeat: Callable[[], None]) -> 
             field.fit(taught.poses, taught.sensations, heartbeat, epochs=1)
             scores[index] += field.score_each(tested.poses, tested.sensations).sum()
         heartbeat()
-    weights = np.exp((scores - scores.max()) / (TIE * len(samples)))
+    weights = np.exp((scores - scores.max()) / (TIE * samples.sensations.size))
     return float(cones @ weights / weights.sum())

@@ -43,7 +43,7 @@ class EchoField:
         self.background = Background(sonar, stored["background"] if stored else None)
         self._mounts = np.ascontiguousarray(sonar.mounts, np.float64)
         self._offset = float(np.hypot(*sonar.mounts[:, :2].T).max())
-        arc = 2 + sonar.max_range * 2 * sonar.cone / SPACING_M
+        arc = 2 + sonar.max_range * self.cone / SPACING_M
         self._most_new = int(len(sonar) * arc)
         self._clears = sonar.all_round
         self._units = Units(self._most_new)
@@ -157,12 +157,6 @@ class EchoField:
             if index % BATCH == BATCH - 1:
                 heartbeat()
         self._prune(fresh)
-
-    def graft(self, other: "EchoField", centre: Vector, radius: float) -> None:
-        """Within `radius` of `centre`, take the units of `other`."""
-        mine, theirs = (np.hypot(*(f._units.places - centre[:2]).T) for f in (self, other))
-        self._units.drop(mine < radius)
-        self._units.extend(other.units[theirs < radius], other._units.places[theirs < radius])
 
     @property
     def _beams(self) -> tuple[float, float]:

@@ -8,11 +8,10 @@ import numpy as np
 
 from cnmd.faults import BadInput
 from cnmd.plan import FloorPlan
-from cnmd.predictive.audibility import Audibility
 from cnmd.predictive.cone import best_cone
 from cnmd.predictive.echo_field import EchoField
-from cnmd.predictive.floor import Floor
 from cnmd.predictive.geometry import Geometry
+from cnmd.predictive.occupancy import FARTHEST_M, Occupancy
 from cnmd.predictive.panorama import Panorama
 from cnmd.predictive.protocols import PoseDescription
 from cnmd.predictive.samples import Samples
@@ -20,6 +19,7 @@ from cnmd.sonar import Sonar
 from cnmd.space import Arrays, Vector, wrap
 
 FRESH_SHARE = 0.65  # fresh scans score at least this share of what the samples themselves do
+RATED = 100  # samples that show how well scans score
 RESHAPED_M2 = 3.0  # the panorama is worked out again once the floor has changed by this much
 
 
@@ -57,26 +57,32 @@ class PredictiveMap:
         self.revision = 0
         self.topology = Geometry(variable, section(stored, "topology"))
         self.field = EchoField(sonar, section(stored, "field"))
-        """Says where solids stand, whichever D is in force."""
-        self.audibility = Audibility(section(stored, "audibility"))
         self.other_description: PoseDescription | None = None
         self.learners: dict[str, Learner] = {}
         samples, plan = section(stored, "samples"), section(stored, "plan")
         none = Samples.of(np.empty((0, 3)), np.empty((0, len(sonar))))
         self.samples = Samples.stored(samples) if samples else none
-        self.imported = plan and FloorPlan(plan["cells"], float(plan["resolution"]), plan["origin"])
-        self.zones: dict[str, Vector] = section(stored, "zones") or {}
-        """In force for the jobs. They are stored on their own, but for map files of format 1."""
+        self.imported = (
+            FloorPlan(plan["cells"], float(plan["resolution"]), plan["origin"]) if plan else None
+        )
         self.fitted = bool(stored["fitted"]) if stored else True
         """False while the samples' poses have moved since D last learned them all."""
         self.usual_score = float(stored["usual_score"]) if stored else 1.0
-        self._floor: Floor | None = None
+        self.complete = bool(self._stored.get("complete", self.imported is not None))
+        """Whether no opening is left unvisited, but those that zones shut."""
+        self.enclosed = bool(self._stored.get("enclosed", self.complete))
+        """Whether there is no floor beyond the map to which the robot could be carried."""
+        self.growing = False
+        self._outdated = int(self._stored.get("outdated", 0))
+        """The first samples, which are being replaced by covering the floor again."""
+        self._per_promise: float | None = None
+        self._floor: Occupancy | None = None
         self._panorama: tuple[Panorama, float] | None = None
 
     def arrays(self) -> Arrays:
         parts = {"topology": self.topology.arrays(), "field": self.field.arrays()}
-        parts |= {"samples": self.samples.arrays(), "zones": {}}
-        parts["audibility"] = self.audibility.arrays()
+        parts |= {"samples": self.samples.arrays()}
+        parts |= {"zones": {}, "audibility": {}}  # format 1 had these; they are not carried along
         parts |= {name: learner.arrays() for name, learner in self.learners.items()}
         if self.imported:
             parts["plan"] = {key: np.asarray(value) for key, value in vars(self.imported).items()}
@@ -84,6 +90,11 @@ class PredictiveMap:
         arrays = {key: a for key, a in self._stored.items() if key.split(".")[0] not in parts}
         arrays |= {f"{name}.{key}": a for name, part in parts.items() for key, a in part.items()}
         scalars = {"id": self.id, "fitted": self.fitted, "usual_score": self.usual_score}
+        scalars |= {
+            "complete": self.complete,
+            "enclosed": self.enclosed,
+            "outdated": self._outdated,
+        }
         arrays |= {key: np.array(value) for key, value in scalars.items()}
         return arrays | {"mounts": self.sonar.mounts}
 
@@ -92,10 +103,10 @@ class PredictiveMap:
         return self.other_description or self.field
 
     @property
-    def floor(self) -> Floor:
+    def floor(self) -> Occupancy:
         if self._floor is None:
-            samples = self.samples
-            self._floor = Floor(self.sonar, samples.poses, samples.sensations, self.field.solid())
+            self._floor = Occupancy(self.sonar, self.imported, self._outdated)
+            self._floor.update(self.samples)
         return self._floor
 
     @property
@@ -104,6 +115,19 @@ class PredictiveMap:
             parts = self.description, self.floor, self.sonar, self.field.background
             self._panorama = Panorama(*parts, self.heartbeat), self.floor.area
         return self._panorama[0]
+
+    def usual(self, sensation: Vector) -> float:
+        """The score to expect of this scan where it was taken. A silent one has little to give."""
+        if self._per_promise is None:
+            some = self.samples.sensations[:: len(self.samples) // RATED + 1]
+            typical = float(np.mean([self.field.promise(scan) for scan in some]))
+            self._per_promise = self.usual_score / max(typical, 1.0)
+        return max(self._per_promise * self.field.promise(sensation), 0.5)
+
+    def outdate(self) -> None:
+        """Take the floor as unseen, until `fit` puts the new samples in place of the old."""
+        if not self.imported:
+            self._outdated, self._floor = len(self.samples), None
 
     def changed(self, reshaped: bool = True) -> None:
         """Drop what was derived from the field."""
@@ -124,17 +148,29 @@ class PredictiveMap:
 
     def fit(self) -> None:
         """Learn everything from all the samples."""
+        if self._outdated:
+            old = np.arange(len(self.samples)) < self._outdated
+            replaced = old & self.floor.covered[self.floor.cells(self.samples.poses)]
+            # A sample that no sweep now shows to be on free floor lay where furniture now stands.
+            replaced |= old & (
+                self.floor.clearance[self.floor.cells(self.samples.poses)] < FARTHEST_M
+            )
+            self.samples, self._outdated = self.samples[~replaced], 0
         self.measure_cone()
         self.refresh(reshaped=True)
         samples = self.samples
         for learner in self.learners.values():
             learner.fit(samples, self.heartbeat)
         self.fitted = True
-        if len(samples):
-            some = samples[np.arange(0, len(samples), len(samples) // 100 + 1)]
+        self.rate()
+
+    def rate(self) -> None:
+        if len(samples := self.samples):
+            some = samples[np.arange(0, len(samples), len(samples) // RATED + 1)]
             pairs = zip(some.poses, some.sensations, strict=True)
             scores = [self.description.match(*pair).score for pair in pairs]
-            self.usual_score = max(1.0, FRESH_SHARE * float(np.median(scores)))
+            self.usual_score = max(1.0, FRESH_SHARE * float(np.mean(scores)))
+            self._per_promise = None
 
 
 def _check_sonar(sonar: Sonar, mounts: Vector) -> None:

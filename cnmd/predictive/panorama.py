@@ -7,20 +7,21 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy import ndimage
 
 from cnmd.kernel import kernel
 from cnmd.predictive.background import Background
-from cnmd.predictive.floor import CELL_M, SEEN, Floor
+from cnmd.predictive.occupancy import CELL_M, Occupancy
 from cnmd.predictive.protocols import PoseDescription
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Vector
 
 HEADINGS = 72
-STRIDE = 2  # floor cells between places
+STRIDE = 4  # floor cells between places
 SPACING_M = STRIDE * CELL_M
 COVARIANCE = np.diag([0.1, 0.1, 0.07]) ** 2  # of the true pose around its channel
 RANGE_STEPS, CHANCE_STEPS = 64, 4  # together they fill a byte
-NEAREST_WALL_M = 0.15  # no robot's centre comes nearer
+NEAREST_WALL_M = 0.1  # no robot's centre comes nearer
 NOISE_M, NOISE_PER_M = 0.09, 0.025  # of a range, from half a channel's spacing and heading
 BATCH = 500  # places between heartbeats
 SHORTLIST = 8000  # channels kept after a rough vote of the latest scan, to be scored in full
@@ -34,13 +35,15 @@ class Panorama:
     def __init__(
         self,
         description: PoseDescription,
-        floor: Floor,
+        floor: Occupancy,
         sonar: Sonar,
         background: Background,
         heartbeat: Callable[[], None],
     ) -> None:
         self._sonar, self._background = sonar, background
-        standing = floor.marked(SEEN) & (floor.clearance > NEAREST_WALL_M)
+        standing = ndimage.binary_dilation(floor.free, iterations=2) & (
+            floor.clearance > NEAREST_WALL_M
+        )
         rows, columns = np.nonzero(standing[::STRIDE, ::STRIDE])
         self.places = floor.points(rows * STRIDE, columns * STRIDE)
         self._corner = floor.corner + CELL_M / 2
@@ -75,7 +78,13 @@ class Panorama:
         """
         tables = np.array([self._table(sensation) for _, sensation in scans])
         if near is None:
-            votes = _vote(self._codes, self._turns, _ballots(tables[0]))
+            # The scans from one spot vote together, as a ring.
+            here = [
+                k for k, (at, _) in enumerate(scans) if math.hypot(at[0], at[1]) < SPACING_M / 2
+            ]
+            turned = [self._turns + round(scans[k][0][2] / math.tau * HEADINGS) for k in here]
+            ballots = _ballots(np.concatenate(tables[here]))
+            votes = _vote(self._codes, np.concatenate(turned) % HEADINGS, ballots)
             channels = _most_voted(votes.ravel(), max(SHORTLIST, votes.size // 100))
         else:
             gaps = np.abs(self.places[:, None] - near[None, :, :2]).max(axis=2)

@@ -1,239 +1,263 @@
-"""The last word on every move. It judges raw ranges, and knows neither map nor planner.
+"""The last word on every move. It judges raw ranges, and holds neither map nor plan.
 
-An echo may have come from anywhere on its arc, so the whole arc is an obstacle, for the next few
-moves too. A point of an arc is let go only once two pulses in its direction have passed it.
-The nearest point of each thing may also be the foot of a smooth wall, whose rest is silent, so no
-move may cross the tangent there. Points are complex numbers in the robot's frame.
+It can be told which floor was clear before, but no caller can make it drive into an echo.
+
+The body must stay on the near side of the tangent at every reflector, for every bearing that the
+reflector may have. See `reflectors`.
 """
 
 import math
 import time
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
+from cnmd.kernel import kernel
+from cnmd.robot import reflectors as heard
+from cnmd.robot.faint import FaintEchoes
 from cnmd.robot.profile import Body
 from cnmd.robot.protocol import Scan
+from cnmd.robot.reflectors import (
+    BEAMS,
+    BEARING,
+    BOUNDS,
+    EXTENT,
+    FLANK_RAD,
+    RANGE,
+    SPREAD,
+    Sweep,
+    X,
+    Y,
+)
+from cnmd.robot.silence import VOUCHED_SHARE, Silence
 from cnmd.sonar import Sonar
-from cnmd.space import LONGEST_MOVE_M, Array, Move, Vector, between, compose, wrap
+from cnmd.space import LONGEST_MOVE_M, Array, Move, Vector, between, wrap
 
 MARGIN_M = 0.025
-TURN_MARGIN_M = 0.008  # a turn goes nowhere, so only the range's noise counts
-STRAY, STRAY_PER_RAD = 0.05, 0.055  # how far the wheels may stray a metre, and more after a turn
-REMEMBERED_SCANS = 6
-ARC_POINTS = 11
-WIDEST_CONE, NARROWEST_CONE = 1.35, 0.7  # the true cone, as a multiple of the profile's
-SAME_DIRECTION_RAD = 0.45  # a smooth surface answers one direction and not another
-FOOT_RAD = 0.19  # how far off the bearing of a wall may be
-SUSPECT_M = 2.2  # longer ranges that nothing bears out have mostly bounced
-CLOSE_M = 0.2  # from the body; this near, even a smooth corner is heard
-UNSEEN_RAD = 0.35  # a heading this far from every working sonar is not driven in
-SIDE_RAD = 0.6  # the body's flanks need watching too
+"""Three times the noise of a near range."""
+TURN_MARGIN_M = 0.015
+"""A turn goes nowhere, so the wheels add no error to that of the range."""
+STRAY, STRAY_PER_RAD = 0.04, 0.05
+"""How far the wheels may stray in a metre, and more for each radian turned before it."""
+TURN_ERROR = 0.1
+"""The share by which a turn may overshoot."""
+CREEP_M, ALONGSIDE = 0.06, 0.25
+"""Within the margin the robot may still go this far along a wall, at this sine or less."""
+BEND_M = 0.2
+"""The radius of a person."""
+BACK_OFF_M = 0.15
 FRESH_S = 10.0
+_NORMALS = np.linspace(-1, 1, 5)
 _STILL = np.zeros(3)
-
-
-class Look(NamedTuple):
-    pose: Vector
-    """Where the scan was taken, in the robot's present frame."""
-    ranges: Vector
-
-    @property
-    def here(self) -> bool:
-        return math.hypot(self.pose[0], self.pose[1]) < 0.01
-
-
-def free_run(points: Array, courses: Vector, radius: float, stray: Vector | float = 0.0) -> Vector:
-    """How far a disc that grows by `stray` a metre can go on each course before touching a point.
-
-    A point that is already too near only forbids coming nearer.
-    """
-    local = points * np.exp(-1j * courses)[:, None]
-    stray, distance = np.reshape(stray, (-1, 1)), np.abs(points)
-    disc = np.minimum(radius, distance - 1e-4)
-    closing, spread = local.real + disc * stray, 1 - stray**2
-    square = closing**2 - spread * (distance**2 - disc**2)
-    runs = (closing - np.sqrt(np.abs(square))) / spread
-    return np.asarray(
-        np.where((square > 0) & (closing > 0), runs, np.inf).min(axis=1, initial=np.inf)
-    )
 
 
 class Guard:
     def __init__(self, sonar: Sonar, body: Body) -> None:
         self._sonar, self._body = sonar, body
-        self._arc = np.linspace(-0.5, 0.5, ARC_POINTS) * WIDEST_CONE * sonar.cone
-        self._horizon = body.radius + 1.5 * LONGEST_MOVE_M + 0.3
-        gaps = np.abs(wrap(sonar.bearings[:, None] - sonar.bearings)) + 9 * np.eye(len(sonar))
-        self._spacing = min(float(np.median(gaps.min(axis=1))), 0.55)
-        self._close = body.radius + CLOSE_M
+        boxed = body.length and body.width
+        self._shape = np.array(
+            [(body.length or 0) / 2, (body.width or 0) / 2, 0 if boxed else body.radius]
+        )
+        self._last_heard = math.inf
+        """How far off, at most, the last sure reflector now is."""
         self.forget()
 
     def forget(self) -> None:
-        self._looks: list[Look] = []
-        self._scan = Scan(np.full(len(self._sonar), np.nan))
+        """After the robot has been moved by a step that is not known."""
+        self._scan, self._scans = Scan(np.full(len(self._sonar), np.nan)), 0
         self._scanned_at = -math.inf
-        self.echoes: Array = np.empty(0, complex)
-        self.around = self.feet = self.echoes
+        self.sweep = Sweep.of(self._sonar, self._scan.ranges)
+        self.reflectors = self._bounds = self.sweep.reflectors
+        self._familiar: Array = np.zeros(0, bool)
+        self.silence, self.faint = Silence(self._sonar), FaintEchoes()
+        self._walls = np.empty((2, 0))
 
     @property
     def ready(self) -> bool:
         """One scan may have lost the echo that matters, so it takes two."""
-        return len(self._looks) >= 2 and time.monotonic() - self._scanned_at < FRESH_S
+        return self._scans >= 2 and time.monotonic() - self._scanned_at < FRESH_S
 
     @property
     def tight(self) -> bool:
         """Whether something stands within the circle that a turn sweeps."""
-        return bool((np.abs(self.around) < self._body.radius + TURN_MARGIN_M).any())
+        return bool(self._walls[1].min(initial=np.inf) < self._body.radius + TURN_MARGIN_M)
 
     @property
     def bumped(self) -> bool:
         return self._scan.bumped
 
     def observe(self, step: Vector, scan: Scan) -> None:
-        self._looks = [Look(between(step, look.pose), look.ranges) for look in self._looks]
-        here = [index for index, look in enumerate(self._looks) if look.here]
-        if len(here) >= 3:  # waiting must not push out what was seen on the way
-            del self._looks[here[0]]
-        self._looks = [*self._looks[1 - REMEMBERED_SCANS :], Look(_STILL, scan.ranges)]
-        self._scan, self._scanned_at = scan, time.monotonic()
-        self.echoes, self.around = self._unrefuted()
-        self.feet = self._find_feet()
+        fresh = Sweep.of(self._sonar, scan.ranges)
+        earlier = heard.placed(between(step, _STILL), self.reflectors)
+        # A complete ring owes nothing to earlier turns, whose ghosts would linger.
+        self.sweep = fresh if self._sonar.all_round else self.sweep.then(step, fresh)
+        self.reflectors = self.sweep.reflectors
+        self._scan, self._scanned_at, self._scans = scan, time.monotonic(), self._scans + 1
+        self.silence.observe(step, scan.ranges)
+        self.faint.observe(step, fresh, self.reflectors)
+        sure = self.reflectors[self.reflectors[:, BEAMS] > self._sonar.all_round, RANGE]
+        self._last_heard = sure.min(initial=self._last_heard + math.hypot(step[0], step[1]))
+        rows = np.r_[self.reflectors, earlier[self._gone_silent(earlier)]]
+        self._bounds = rows[rows[:, BOUNDS] > 0]
+        self._walls = _tangents(self._bounds)
+        self._familiar = np.zeros(self._walls.shape[1], bool)
 
-    def reach(self, turns: Vector, backwards: bool = False) -> Vector:
-        """How far the robot may drive after each turn; -1 where it may not even turn.
+    def reach(self, turns: Vector, backwards: bool = False, clear: Vector | float = 0.0) -> Vector:
+        """How far the robot may drive after each turn, if its sonars work; -1 if it may not turn.
 
+        `clear` is how far the floor is otherwise known to have been clear. Up to there a reflector
+        that is `familiar` is taken to bend away as a person would, and not to go on as a wall.
         A turn into the sonars' blind side is hopeful: `allow` makes it, and holds the drive back.
         """
+        turns = np.ascontiguousarray(turns, float)
+        normals, offsets = self._walls
+        reach = _reach(
+            normals, offsets, np.zeros(len(normals), bool), self._shape, turns, backwards
+        )
+        if np.any(clear) and self._familiar.any():
+            past = _reach(normals, offsets, self._familiar, self._shape, turns, backwards)
+            reach = np.maximum(reach, np.minimum(past, clear))
+        reach = np.minimum(
+            reach, _short_of_points(self.faint.points, self._shape, turns, backwards)
+        )
         courses = turns + math.pi * backwards
-        if self.tight:
-            reach = self._reach_in_tight_spot(turns, courses)
-        else:
-            stray = STRAY + STRAY_PER_RAD * np.abs(turns)
-            reach = free_run(self.echoes, courses, self._body.radius + MARGIN_M, stray)
-            reach = np.minimum(reach, self._short_of_walls(courses, stray))
-        seen = self._watched(courses) | ((turns != 0) & (not backwards))
-        sight = self._sonar.max_range - self._body.radius - MARGIN_M
-        reach = np.minimum(reach, np.where(seen, np.clip(sight, 0, LONGEST_MOVE_M), 0))
+        seen = self.sweep.watches(courses) | ((turns != 0) & (not backwards))
+        reach = np.minimum(reach, np.where(seen, LONGEST_MOVE_M, 0))
         if self._scan.bumped:  # only straight back, off whatever was hit
-            return np.where(turns == 0, reach * backwards, -1.0)
-        low = max(0.0, self._scan.low_range - 4 * MARGIN_M)
-        return np.where(np.cos(courses) > 0.7, np.minimum(reach, low), reach)
+            return np.where(turns == 0, np.minimum(reach, BACK_OFF_M) * backwards, -1.0)
+        low = max(0.0, self._scan.low_range - 2 * MARGIN_M)
+        return np.where(np.cos(courses) > math.cos(FLANK_RAD / 4), np.minimum(reach, low), reach)
 
-    def allow(self, move: Move) -> Move:
-        """As much of `move` as is safe."""
+    def allow(self, move: Move, clear: float = 0.0, vouched: bool = False) -> Move:
+        """As much of `move` as is safe. It is `vouched` if silence is known to be open floor."""
         if not (self.ready and math.isfinite(move.turn) and math.isfinite(move.forward)):
             return Move()
-        reach = float(self.reach(np.array([move.turn]), move.forward < 0)[0])
+        turn, course = np.array([move.turn]), np.array([move.turn + math.pi * (move.forward < 0)])
+        reach = float(self.reach(turn, move.forward < 0, clear)[0])
         self._scanned_at = -math.inf  # each move needs a scan of its own
         if reach < 0:
             return Move()
-        reach *= self._watched(np.array([move.turn + math.pi * (move.forward < 0)]))[0]
+        if not vouched:
+            reach = min(reach, self.short_of_silence(course)[0])
+        reach *= self.sweep.watches(course)[0]
         return Move(move.turn, math.copysign(min(abs(move.forward), reach), move.forward))
 
-    def _watched(self, courses: Vector) -> Array:
-        working = self._sonar.bearings[~np.isnan(self._scan.ranges)]
-        sides = courses[:, None, None] + np.array([-SIDE_RAD, 0, SIDE_RAD])[:, None]
-        return np.asarray((np.cos(sides - working) > math.cos(UNSEEN_RAD)).any(axis=2).all(axis=1))
+    def recognise(self, familiar: Callable[[Vector], Array]) -> None:
+        """`familiar` says which of some points, in the robot's frame, have been heard before."""
+        self._familiar = np.repeat(familiar(heard.points(self._bounds)), len(_NORMALS))
 
-    def _short_of_walls(self, courses: Vector, stray: Vector) -> Vector:
-        slant = np.abs(wrap(courses[:, None] - np.angle(self.feet)))
-        closing = np.cos(np.maximum(slant - FOOT_RAD, 0)) + stray[:, None]
-        room = np.maximum(np.abs(self.feet) - self._body.radius - MARGIN_M, 0)
-        runs = np.where(closing > 0, room / np.maximum(closing, 1e-9), np.inf)
-        return np.asarray(runs.min(axis=1, initial=np.inf))
-
-    def _find_feet(self) -> Array:
-        """The foot of each wall that there may be, by the last two scans."""
-        found = []
-        for look in self._looks[-2:]:
-            centre = complex(look.pose[0], look.pose[1])
-            nearest, normals = self._nearest_points(look)
-            gaps = np.abs(nearest[:, None] - self.echoes).min(axis=1, initial=np.inf)
-            kept = gaps < 0.05  # the others have been refuted
-            distances = np.abs(nearest - centre) + (centre * normals.conj()).real
-            if not look.here:  # it counts only if this scan has lost that wall's echo
-                local = self.around * normals.conj()[:, None] - distances[:, None]
-                kept &= ~((np.abs(local.real) < 0.06) & (np.abs(local.imag) < 0.25)).any(axis=1)
-                kept &= distances > self._body.radius
-            found.append((distances * normals)[kept])
-        return np.concatenate(found)
-
-    def _nearest_points(self, look: Look) -> tuple[Array, Array]:
-        """The echoes that are nearer than their neighbours, and the direction of each surface."""
-        heard = look.ranges < self._horizon
-        x, y, axes = compose(look.pose, self._sonar.mounts[heard]).T
-        points = x + 1j * y + look.ranges[heard] * np.exp(1j * axes)
-        distance = np.abs(points - complex(look.pose[0], look.pose[1]))
-        nearer, apart = distance[:, None] - distance, np.abs(wrap(axes[:, None] - axes))
-        level = (np.abs(nearer) < 0.015 + 0.02 * distance) & (apart < 3 * self._spacing)
-        beside = apart < 1.5 * self._spacing
-        # Beside something nearer, a foot still shows as two beams of one range.
-        hidden = (beside & (nearer > 0.1)).any(axis=1) & ((beside & level).sum(axis=1) > 1)
-        lowest = ~(beside & (nearer > 0)).any(axis=1) | hidden
-        return points[lowest], np.exp(1j * np.angle(level @ np.exp(1j * axes)))[lowest]
-
-    def _reach_in_tight_spot(self, turns: Vector, courses: Vector) -> Vector:
-        body = self._body
-        if body.width is None or body.length is None:
-            away = free_run(self.echoes, courses, body.radius + MARGIN_M)
-            return np.where(turns == 0, away, -1.0)
-        half = complex(body.length, body.width) / 2
-        points = self.echoes[_gap(self.echoes, half) > 0]
-        swept = points * np.exp(-1j * np.outer(turns, np.linspace(0, 1.15, 40)))[..., None]
-        allowed = np.minimum(_gap(points, half) - 1e-3, MARGIN_M)
-        clear = (_gap(swept, half) >= allowed).all(axis=(1, 2))
-        local = points * np.exp(-1j * courses)[:, None]
-        ahead = local.real - half.real
-        hit = (ahead > 0) & (np.abs(local.imag) < half.imag + MARGIN_M + 2 * STRAY * ahead)
-        runs = np.where(hit, ahead - MARGIN_M, np.inf).min(axis=1, initial=np.inf)
-        return np.where(clear, (runs * (1 - 2 * STRAY)).clip(0, LONGEST_MOVE_M / 2), -1.0)
-
-    def _unrefuted(self) -> tuple[Array, Array]:
-        """The points of all remembered arcs that still stand, and those sensed from this spot."""
-        count = len(self._sonar)
-        poses = np.repeat([look.pose for look in self._looks], count, axis=0)
-        x, y, axes = compose(poses, np.tile(self._sonar.mounts, (len(self._looks), 1))).T
-        origins, ranges = x + 1j * y, np.concatenate([look.ranges for look in self._looks])
-        owner = np.repeat(np.arange(len(self._looks)), count)
-
-        heard = np.flatnonzero(ranges < 2 * self._horizon)
-        angles = axes[heard, None] + self._arc
-        points = (origins[heard, None] + ranges[heard, None] * np.exp(1j * angles)).ravel()
-        near = np.abs(points) < self._horizon
-        points, angles = points[near], angles.ravel()[near]
-        arc = np.repeat(heard, ARC_POINTS)[near]
-        born = owner[arc]
-
-        local = (points[:, None] - origins) * np.exp(-1j * axes)
-        covers = np.abs(local.imag) < local.real * math.tan(NARROWEST_CONE * self._sonar.cone / 2)
-        point, beam = np.nonzero(covers & (owner >= born[:, None] - 1))
-        distance = np.abs(local[point, beam])
-        beyond, slack = ranges[beam] - distance, 0.03 + 0.03 * distance
-        passed, later = beyond > slack, owner[beam] > born[point]
-        hit = (np.abs(beyond) < slack) & (owner[beam] != born[point])
-        aligned = np.abs(wrap(axes[beam] - angles[point])) < SAME_DIRECTION_RAD
-
-        # An arc that a later echo lands on is accounted for, so any pulse may clear its rest.
-        accounted = np.isin(arc, arc[point[hit & later]])
-        newest = born == owner[-1]
-        plain = accounted | newest | (ranges[arc] > SUSPECT_M)
-        # Otherwise it is a ghost, or a corner that answers now and then. Only near pulses tell.
-        telling = np.where(
-            plain[point], aligned | (accounted[point] & later), later & (distance < self._close)
+    def short_of_silence(self, courses: Vector) -> Vector:
+        """How far sonars that are known to work have found no wall across each course."""
+        normals, offsets = self.silence.walls
+        closing = np.cos(courses[:, None] - normals)
+        # A sector that is silent to one side only is no sign that the sonars ahead have died.
+        ahead = (closing > math.cos(FLANK_RAD)) & (
+            closing.max(1, initial=0, keepdims=True) > math.cos(0.05)
         )
-        passes = np.bincount(point, passed & telling, len(points))
-        standing = passes - np.bincount(point, hit, len(points)) < 2
-        last = origins[-count:] + np.minimum(ranges[-count:], 9) * np.exp(1j * axes[-count:])
-        within = np.abs(points) < np.fmin.reduce(np.abs(last)) - 0.04
-        standing &= ~(accounted & within & (np.bincount(point, hit, len(points)) == 0))
-        here = np.array([look.here for look in self._looks])[born]
-        # The robot has driven over any older point that now lies within it.
-        standing &= here | (np.abs(points) > (self._body.width or 2 * self._body.radius) / 2)
-        return points[standing], points[standing & here]
+        room = np.maximum(offsets - self._body.radius - MARGIN_M, 0)
+        reach = (room / np.where(ahead, closing, 1)).min(1, initial=np.inf, where=ahead)
+        near = self._scan.ranges < VOUCHED_SHARE * self._sonar.max_range
+        if not (self.expects_echoes or near.any()):  # a bare hall, with only walls to fear
+            return np.asarray(reach)
+        # In a doorway there is no room to turn and try the sonars, so it may edge out.
+        untried = BACK_OFF_M * (self.tight and not self.silent)
+        return np.asarray(np.where(self.silence.tried(courses), reach, np.minimum(reach, untried)))
+
+    @property
+    def silent(self) -> bool:
+        return not np.isfinite(self._scan.ranges).any()
+
+    @property
+    def expects_echoes(self) -> bool:
+        return self._last_heard < VOUCHED_SHARE * self._sonar.max_range
+
+    @property
+    def room(self) -> float:
+        """Between the body's circle and the nearest thing."""
+        return float(self._walls[1].min(initial=np.inf)) - self._body.radius
+
+    def _gone_silent(self, earlier: Vector) -> Array:
+        """The reflectors that a beam now faces without an echo, which may merely have been lost."""
+        if not len(self.sweep.ranges):
+            return np.zeros(len(earlier), bool)
+        apart = np.abs(wrap(earlier[:, BEARING, None] - self.sweep.sonars[:, 2]))
+        facing = apart <= np.maximum(apart.min(axis=1), earlier[:, SPREAD])[:, None]
+        lost = ~(facing & np.isfinite(self.sweep.ranges)).any(axis=1)
+        outside = _tangents(earlier)[1].reshape(-1, len(_NORMALS)).min(axis=1) > self._body.radius
+        return np.asarray(lost & outside & (apart.min(axis=1) < heard.NEIGHBOURS_RAD))
 
 
-def _gap(points: Array, half: complex) -> Vector:
-    """How far outside a rectangle each point is."""
-    beyond = np.abs(points.real) - half.real, np.abs(points.imag) - half.imag
-    return np.asarray(np.hypot(*np.maximum(beyond, 0)) + np.minimum(np.maximum(*beyond), 0))
+def _tangents(rows: Vector) -> Vector:
+    """The normals, and in a second row the distances from the centre."""
+    normals = rows[:, BEARING, None] + rows[:, EXTENT, None] * _NORMALS
+    ranges = rows[:, RANGE] - heard.LATE_M / 2
+    offsets = (
+        ranges[:, None] + rows[:, X, None] * np.cos(normals) + rows[:, Y, None] * np.sin(normals)
+    )
+    return np.array([normals.ravel(), offsets.ravel()])
+
+
+@kernel
+def _support(shape: Vector, normal: float) -> float:
+    """How far the body reaches along a direction of its own frame."""
+    return float(shape[0] * abs(math.cos(normal)) + shape[1] * abs(math.sin(normal)) + shape[2])
+
+
+@kernel
+def _swings_into(shape: Vector, normal: float, offset: float, turn: float) -> bool:
+    allowed = max(offset - TURN_MARGIN_M, _support(shape, normal) + 1e-3)
+    if allowed > math.hypot(shape[0], shape[1]) + shape[2]:
+        return False
+    for share in np.linspace(0, 1 + TURN_ERROR, 2 + int(abs(turn) / 0.05)):
+        if _support(shape, normal - share * turn) > allowed:
+            return True
+    return False
+
+
+@kernel
+def _short_of_disc(shape: Vector, centre: complex, radius: float, stray: float) -> float:
+    """How far the body can go along x before it comes within the margin of a disc."""
+    radius += MARGIN_M + shape[2]
+    aside = max(abs(centre.imag) - shape[1] - stray * max(centre.real, 0.0), 0.0)
+    if aside >= radius or centre.real <= 0:
+        return math.inf
+    return float(centre.real - shape[0] - math.sqrt(radius**2 - aside**2))
+
+
+@kernel
+def _short_of_points(points: Array, shape: Vector, turns: Vector, back: bool) -> Vector:
+    reach = np.full(len(turns), math.inf)
+    for index, turn in enumerate(turns):
+        course = complex(math.cos(turn), -math.sin(turn)) * (-1 if back else 1)
+        for point in points:
+            if _swings_into(shape, math.atan2(point.imag, point.real), abs(point), turn):
+                reach[index] = -1
+                break
+            run = _short_of_disc(shape, point * course, 0.0, STRAY)
+            reach[index] = min(reach[index], max(run, 0.0))
+    return reach
+
+
+@kernel
+def _reach(
+    normals: Vector, offsets: Vector, bent: Array, shape: Vector, turns: Vector, back: bool
+) -> Vector:
+    reach, sign = np.full(len(turns), math.inf), -1 if back else 1
+    for index, turn in enumerate(turns):
+        stray = STRAY + STRAY_PER_RAD * abs(turn)
+        for wall, normal in enumerate(normals):
+            if _swings_into(shape, normal, offsets[wall], turn):
+                reach[index] = -1
+                break
+            closing = sign * math.cos(normal - turn) + stray
+            if closing > 0:
+                gap = offsets[wall] - _support(shape, normal - turn)
+                run = (gap - MARGIN_M) / closing
+                if bent[wall]:
+                    way = complex(sign * math.cos(normal - turn), math.sin(normal - turn))
+                    run = max(
+                        run, _short_of_disc(shape, (offsets[wall] + BEND_M) * way, BEND_M, stray)
+                    )
+                creep = CREEP_M if closing < ALONGSIDE and gap > 0 else 0.0
+                reach[index] = min(reach[index], max(run / (1 + TURN_ERROR), creep))
+    return reach

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple, Protocol
 
-from cnmd.space import Move, Vector
+from cnmd.space import Move, Vector, between
 
 
 class Scan(NamedTuple):
@@ -19,6 +19,12 @@ class Motion(NamedTuple):
     """From odometry if the robot has any; otherwise the move as it was sent, after rounding."""
     certain: bool = True
     """False if any part of the move, from none to all, may have run."""
+
+    def falls_short_of(self, move: Move) -> bool:
+        """Whether the wheels say that they did not make the move, beyond their counters' steps."""
+        x, y, turn = between(move.step, self.step)
+        far = math.hypot(x, y) > 0.015 + 0.2 * abs(move.forward)
+        return self.certain and (far or abs(turn) > 0.06 + 0.2 * abs(move.turn))
 
 
 class Robot(Protocol):

@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.rig import Rig, until
-from cnmd.experiments.bench import ROUND
 from cnmd.mock import room
+from cnmd.papers.experiments.bench import ROUND
 from cnmd.robot.profile import Body
 
 

@@ -59,8 +59,8 @@ def start(monkeypatch, compiled):
 
 
 def stored_scans(daemon):
-    navigator = daemon.worker._handlers.memory.fresh(daemon.store.load_map())
-    return snapshot(navigator)["map"]["scans"]
+    session = daemon.worker._handlers.memory.fresh(daemon.store.load_map())
+    return snapshot(session)["map"]["scans"]
 
 
 def test_every_method_has_a_handler(start):
@@ -91,7 +91,7 @@ def test_a_job_that_arrives_during_start_up_waits_its_turn_and_can_be_stopped(st
     "stage",
     [
         "cnmd.robot.console.read_numbers",
-        "cnmd.learning.survey.Survey.add",
+        "cnmd.slam.survey.Survey.add",
         "cnmd.robot.dialect.Motor.line",
         "cnmd.robot.terminal.Terminal._reply",
         "cnmd.daemon.handlers.recordings.RecordingHandlers.add",

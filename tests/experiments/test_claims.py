@@ -5,8 +5,8 @@ from importlib import import_module
 
 import pytest
 
-from cnmd.experiments import EXPERIMENTS, chaining, chrisley, inverses, pursuit, run
 from cnmd.faults import BadInput
+from cnmd.papers.experiments import EXPERIMENTS, chaining, chrisley, inverses, pursuit, run
 
 
 def test_descent_finds_the_place_and_from_a_poor_guess_its_look_alike(monkeypatch):
@@ -65,7 +65,7 @@ def test_the_given_inverse_follows_a_variable_t_through_wear(monkeypatch):
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_listed_experiment_exists(name):
-    assert callable(import_module(f"cnmd.experiments.{name}").experiment)
+    assert callable(import_module(f"cnmd.papers.experiments.{name}").experiment)
 
 
 @pytest.mark.parametrize(

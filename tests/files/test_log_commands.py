@@ -8,7 +8,7 @@ from cnmd.ctl.main import run
 from cnmd.files.recorder import format_sidecar
 from cnmd.files.scans import Recording
 from cnmd.files.table import header
-from cnmd.learning.fit import measure_fit
+from cnmd.slam.fit import measure_fit
 
 
 @pytest.fixture(scope="module")

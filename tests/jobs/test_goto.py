@@ -10,12 +10,12 @@ from benchmarks import judge, routes
 from benchmarks.bench import HERO, Bench
 from cnmd.faults import BadInput
 from cnmd.jobs import arrive, edits, goto, manual, orient
-from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.snapshot import snapshot
 from cnmd.jobs.travel import OBSTACLES
 from cnmd.methods import Methods
 from cnmd.mock import flat, office
 from cnmd.route import Route
+from cnmd.session import Session
 from cnmd.space import Move, between, compose
 
 SEED = 1
@@ -29,7 +29,7 @@ def learn(seed):
     bench.world.carry(bench.world.random_pose(np.random.default_rng(seed)))
     origin = bench.world.pose.copy()
     assert bench.learn()["complete"]
-    return bench.nav.arrays(), origin
+    return bench.session.arrays(), origin
 
 
 @pytest.fixture(scope="module")
@@ -67,13 +67,13 @@ def taught_by_hand(bench, states=False):
     """Through both doors, by `move`. Returns the route and its true line."""
     line = []
     bench.world.carry(START)
-    edits.begin_route(bench.nav, "through", states)
+    edits.begin_route(bench.session, "through", states)
     for point in (WEST + np.array([0.7, 0, 0]), EAST - [0.7, 0, 0], END):
         ahead, left, _ = between(bench.world.pose, point)
         for move in (Move(math.atan2(left, ahead)), Move(0.0, math.hypot(ahead, left))):
-            assert "error" not in bench.run(manual.move(bench.nav, move))
+            assert "error" not in bench.run(manual.move(bench.session, move))
             line += bench.track
-    return bench.nav.teacher.finish(bench.nav.map), np.array(line)
+    return bench.session.teacher.finish(bench.session.map), np.array(line)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +143,7 @@ def test_it_waits_for_a_person_in_a_doorway(bench):
 def test_a_barred_corridor_is_gone_round():
     plan = office(1)
     bench = Bench(plan, 1)
-    edits.import_plan(bench.nav, plan)
+    edits.import_plan(bench.session, plan)
     goal, route, _, middle, _ = routes.crossing(bench)
     start, world = bench.world.pose.copy(), bench.world
     for pose in middle:
@@ -160,7 +160,7 @@ def test_a_barred_corridor_is_gone_round():
 
 def test_a_robot_carried_off_in_mid_errand_still_arrives(bench):
     def kidnap():
-        if bench.nav.scans == 12:
+        if bench.session.scans == 12:
             bench.world.carry(START + np.array([0, 0, 2.0]))
 
     assert bench.goto(sensed_at(bench, END), kidnap)["arrived"]
@@ -178,25 +178,25 @@ def test_a_partial_goal_is_met_on_its_bearings(bench):
 
 
 def test_a_pose_is_reached_and_one_in_a_wall_is_not(bench, learned):
-    assert bench.run(goto.goto_pose(bench.nav, *between(learned[1], END)))["arrived"]
+    assert bench.run(goto.goto_pose(bench.session, *between(learned[1], END)))["arrived"]
     assert gap(bench, END) < 0.12
-    assert bench.run(goto.goto_pose(bench.nav, 40.0, 40.0))["error"] == "no_way"
+    assert bench.run(goto.goto_pose(bench.session, 40.0, 40.0))["error"] == "no_way"
 
 
 def test_a_dry_run_gives_the_place_and_the_way(bench, learned):
     route = sensed_at(bench, END)
-    assert goto.preview(bench.nav, route)["reachable"] is None
-    bench.run(orient.orient(bench.nav))
-    preview = goto.preview(bench.nav, route)
+    assert goto.preview(bench.session, route)["reachable"] is None
+    bench.run(orient.orient(bench.session))
+    preview = goto.preview(bench.session, route)
     best = preview["places"][0]
     assert math.dist((best["x"], best["y"]), between(learned[1], END)[:2]) < 0.12
     assert gap(bench, END) - 0.1 < preview["length"] < 1.5 * gap(bench, END)
 
 
 def test_a_keep_out_line_is_never_crossed(bench, learned, taught):
-    bench.run(orient.orient(bench.nav))
+    bench.run(orient.orient(bench.session))
     line = between(learned[1], EAST + np.array([[0, -1.0, 0], [0, 1.0, 0]]))[:, :2]
-    edits.set_zone(bench.nav, "stairs", line)
+    edits.set_zone(bench.session, "stairs", line)
     for route in (sensed_at(bench, END), taught[0]):
         assert bench.goto(route)["error"] in ("no_way", "blocked")
         assert max(x for x, _, _ in bench.track) < EAST[0] - 0.29
@@ -204,8 +204,8 @@ def test_a_keep_out_line_is_never_crossed(bench, learned, taught):
 
 def test_a_goal_inside_a_zone_names_it(bench, learned):
     square = END + 0.4 * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
-    bench.run(orient.orient(bench.nav))
-    edits.set_zone(bench.nav, "pit", between(learned[1], square)[:, :2])
+    bench.run(orient.orient(bench.session))
+    edits.set_zone(bench.session, "pit", between(learned[1], square)[:, :2])
     result = bench.goto(sensed_at(bench, END))
     assert result["error"] == "keep_out"
     assert "pit" in result["message"]
@@ -257,7 +257,9 @@ def test_a_route_runs_in_reverse_from_the_middle_and_in_laps(bench, taught):
 def test_a_person_on_the_route_is_gone_round(bench, taught):
     route, line = taught
     bench.world.stand((WEST + EAST) / 2)
-    assert bench.goto(route)["skipped"] > 0
+    assert np.hypot(*(line - (WEST + EAST) / 2).T[:2]).min() < 0.3
+    assert bench.goto(route)["arrived"]
+    assert nearest(bench, (WEST + EAST) / 2) > 0.45
     assert gap(bench, line[-1]) < 0.1
 
 
@@ -271,25 +273,25 @@ def test_distant_sensations_are_each_visited(bench):
 @pytest.mark.parametrize("with_steps", [True, False])
 def test_with_no_map_a_route_is_followed_from_its_start(bench, taught, with_steps):
     route, line = taught
-    bench.nav = Navigator(bench.profile, bench.methods)
+    bench.session = Session(bench.profile, bench.methods)
     bench.world.carry(line[0] + np.array([0.05, -0.05, 0.1]))
     assert bench.goto(route if with_steps else replace(route, steps=None))["arrived"]
     assert gap(bench, line[-1]) < 0.1
-    assert not bench.nav.mapped
+    assert not bench.session.mapped
 
 
 def test_with_no_map_a_lone_sensation_is_refused(bench):
-    bench.nav = Navigator(bench.profile, bench.methods)
+    bench.session = Session(bench.profile, bench.methods)
     assert bench.goto(sensed_at(bench, END))["error"] == "no_map"
     assert bench.world.travelled == 0
 
 
 def test_a_recording_keeps_each_place_that_the_robot_is_carried_to(bench):
-    edits.begin_route(bench.nav, "carried", states=False)
+    edits.begin_route(bench.session, "carried", states=False)
     for pose in (START, START, END):
         bench.world.carry(pose)
-        bench.run(manual.sense(bench.nav))
-    route = bench.nav.teacher.finish(bench.nav.map)
+        bench.run(manual.move(bench.session, Move()))
+    route = bench.session.teacher.finish(bench.session.map)
     assert len(route.sensations) == 2
     assert bench.goto(route)["arrived"]
     assert nearest(bench, START) < 0.1
@@ -297,17 +299,17 @@ def test_a_recording_keeps_each_place_that_the_robot_is_carried_to(bench):
 
 
 def test_one_recording_at_a_time(bench):
-    edits.begin_route(bench.nav, "first", states=False)
+    edits.begin_route(bench.session, "first", states=False)
     with pytest.raises(BadInput, match="route cancel"):
-        edits.begin_route(bench.nav, "second", states=False)
-    assert bench.nav.teacher.cancel() == "first"
-    edits.begin_route(bench.nav, "second", states=False)
-    assert snapshot(bench.nav)["recording"] == "second"
+        edits.begin_route(bench.session, "second", states=False)
+    assert bench.session.teacher.cancel() == "first"
+    edits.begin_route(bench.session, "second", states=False)
+    assert snapshot(bench.session)["recording"] == "second"
 
 
 def test_the_heros_own_body_runs_errands_on_an_imported_plan():
     bench = Bench(PLAN, SEED, HERO)
-    edits.import_plan(bench.nav, PLAN)
+    edits.import_plan(bench.session, PLAN)
     bench.world.carry(START)
     pose = bench.goto(sensed_at(bench, END))["pose"]
     assert math.dist((pose["x"], pose["y"]), END[:2]) < 0.1

@@ -4,12 +4,12 @@ import pytest
 from benchmarks import judge
 from benchmarks.bench import HERO, Bench
 from cnmd.faults import Stopped
-from cnmd.jobs import edits, learn, manual, wheels
+from cnmd.jobs import edits, learn, manual
 from cnmd.mock import flat, hall, office, room
 from cnmd.plan import FREE, OCCUPIED
 from cnmd.predictive import drawing
 from cnmd.robot.protocol import Motion
-from cnmd.space import Move, between, compose
+from cnmd.space import Move, between
 
 
 @pytest.fixture(scope="module")
@@ -28,18 +28,21 @@ def test_it_ends_by_itself_with_the_floor_covered(learned):
 
 def test_the_maps_origin_is_where_learning_began(learned):
     bench, _, track = learned
-    error = bench.nav.map.samples.poses - between(track[0], track)
+    error = bench.session.map.samples.poses - between(track[0], track)
     assert np.hypot(error[:, 0], error[:, 1]).max() < 0.25
-    assert judge.trajectory_error(bench.nav.map.samples.poses, track) < 0.05
+    assert judge.trajectory_error(bench.session.map.samples.poses, track) < 0.05
 
 
 def test_the_drawn_plan_agrees_with_the_floor(learned):
     bench, _, track = learned
-    plan = drawing.floor_plan(bench.nav.map)
+    plan = drawing.floor_plan(bench.session.map)
+    mapped, true = (poses[:, :2] @ [1, 1j] for poses in (bench.session.map.samples.poses, track))
+    turn = np.vdot(mapped - mapped.mean(), true - true.mean())  # the frame has a test of its own
 
     def clearance(kind):
-        points = plan.points(*np.nonzero(plan.cells == kind))
-        return bench.world.clearance(compose(track[0], np.c_[points, 0 * points[:, 0]])[:, :2])
+        points = plan.points(*np.nonzero(plan.cells == kind)) @ [1, 1j]
+        points = (points - mapped.mean()) * turn / abs(turn) + true.mean()
+        return bench.world.clearance(np.c_[points.real, points.imag])
 
     assert np.mean(clearance(FREE) > 0) > 0.85
     assert np.mean(clearance(OCCUPIED) < 0.15) > 0.9
@@ -48,8 +51,8 @@ def test_the_drawn_plan_agrees_with_the_floor(learned):
 def test_a_corridors_corner_is_not_taken_for_a_kidnap():
     bench = Bench(office(1), 1, HERO)
     bench.learn(steps=60)
-    assert len(bench.nav.map.samples) == 60
-    assert judge.trajectory_error(bench.nav.map.samples.poses, np.array(bench.track)) < 0.1
+    assert len(bench.session.map.samples) == 60
+    assert judge.trajectory_error(bench.session.map.samples.poses, np.array(bench.track)) < 0.1
 
 
 def test_the_heros_corners_pass_the_doors():
@@ -64,7 +67,7 @@ def test_it_takes_as_many_scans_as_it_is_allowed(steps):
     bench = Bench(flat(1), 1)
     result = bench.learn(steps=steps)
     assert (result["steps"], result["complete"]) == (steps, False)
-    assert len(bench.nav.map.samples) == steps
+    assert len(bench.session.map.samples) == steps
 
 
 def test_it_can_be_bounded_by_area():
@@ -77,24 +80,24 @@ def test_a_stopped_learn_is_extended_after_a_restart_in_the_same_frame():
     bench = Bench(flat(2), 2)
 
     def stop():
-        if bench.nav.scans == 30:
+        if bench.session.scans == 30:
             raise Stopped
 
-    assert bench.run(learn.learn(bench.nav), stop)["error"] == "stopped"
-    track, before = list(bench.track), bench.nav.map.samples.poses.copy()
+    assert bench.run(learn.learn(bench.session), stop)["error"] == "stopped"
+    track, before = list(bench.track), bench.session.map.samples.poses.copy()
     bench.restart()
     bench.world.carry(track[15])
     assert bench.learn()["complete"]
     assert judge.coverage(bench.world, np.array(track + bench.track)) > 0.95
-    assert bench.nav.pose[:2] == pytest.approx(between(track[0], bench.world.pose)[:2], abs=0.2)
-    assert bench.nav.map.samples.poses[:5] == pytest.approx(before[:5], abs=1e-3)
+    assert bench.session.pose[:2] == pytest.approx(between(track[0], bench.world.pose)[:2], abs=0.2)
+    assert bench.session.map.samples.poses[:5] == pytest.approx(before[:5], abs=1e-3)
 
 
 def test_a_keep_out_line_is_not_crossed():
     bench = Bench(room(2), 2)
     bench.learn(steps=1)
     origin = bench.track[0]
-    edits.set_zone(bench.nav, "stairs", np.array([[0.6, -30.0], [0.6, 30.0]]))
+    edits.set_zone(bench.session, "stairs", np.array([[0.6, -30.0], [0.6, 30.0]]))
     bench.learn(steps=120)
     ahead = between(origin, np.array(bench.track))[:, 0]
     assert ahead.max() < 0.6 - 0.25
@@ -117,7 +120,7 @@ def test_a_wrong_sign_or_unit_is_named_and_leaves_no_map(turn, drive, key):
     result = bench.learn()
     assert result["error"] == "wrong_profile"
     assert key in result["message"]
-    assert not bench.nav.mapped
+    assert not bench.session.mapped
     assert bench.world.collisions == 0
 
 
@@ -126,16 +129,16 @@ def test_a_stalled_wheel_ends_the_job(wheel):
     bench = Bench(room(5), 5)
 
     def stall():
-        if bench.nav.scans == 12:
+        if bench.session.scans == 12:
             bench.world.stalled = wheel
 
-    assert bench.run(learn.learn(bench.nav), stall)["error"] == "wheel_stalled"
+    assert bench.run(learn.learn(bench.session), stall)["error"] == "wheel_stalled"
     assert len(bench.track) < 25
 
 
 def test_a_manual_move_stops_short_of_a_wall_and_says_how_far_it_went():
     bench = Bench(room(1), 1)
-    result = bench.run(manual.move(bench.nav, Move(0, 20.0)))
+    result = bench.run(manual.move(bench.session, Move(0, 20.0)))
     assert result["error"] == "blocked"
     assert float(result["message"].split()[2]) == pytest.approx(bench.world.travelled, abs=0.2)
     assert bench.world.collisions == 0
@@ -144,20 +147,6 @@ def test_a_manual_move_stops_short_of_a_wall_and_says_how_far_it_went():
 def test_a_low_battery_ends_the_job():
     bench = Bench(room(1), 1)
     scan = bench.world.scan
-    bench.world.scan = lambda: scan()._replace(battery_low=bench.nav.scans > 10)
+    bench.world.scan = lambda: scan()._replace(battery_low=bench.session.scans > 10)
     assert bench.learn()["error"] == "battery_low"
     assert len(bench.track) == 12
-
-
-def test_a_ghost_that_forbids_the_turn_does_not_end_a_check_of_the_wheels():
-    bench = Bench(room(5), 5)
-    bench.world.stuck[3] = 0.12
-
-    def check():
-        yield Move()
-        del bench.world.stuck[3]
-        bench.nav.startled = True
-        yield from wheels._check_wheels(bench.nav)
-        return {"turned": abs(bench.track[-2][2] - bench.track[0][2])}
-
-    assert bench.run(check())["turned"] > 0.5

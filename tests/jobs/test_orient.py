@@ -10,7 +10,7 @@ from benchmarks.orienting import errors, learned, recording
 from benchmarks.tours import round_world, tour
 from cnmd.faults import BadInput
 from cnmd.jobs import replay
-from cnmd.jobs.orient import MOST_SCANS, orient
+from cnmd.jobs.orient import MOST_MOVES, orient
 from cnmd.mock import World
 from cnmd.mock.building import Piece
 from cnmd.mock.floors import room, symmetric_room
@@ -31,9 +31,9 @@ def test_a_symmetric_room_is_reported_as_ambiguous():
     bench = bare_room()
     bench.carry()
     claims = []
-    result = bench.run(orient(bench.nav), lambda: claims.append(bench.nav.oriented))
+    result = bench.run(orient(bench.session), lambda: claims.append(bench.session.oriented))
     assert result["error"] == "ambiguous"
-    assert len(claims) < MOST_SCANS
+    assert len(claims) < MOST_MOVES
     assert not any(claims)
     assert bench.world.collisions == 0
 
@@ -42,13 +42,13 @@ def test_one_box_breaks_the_symmetry():
     bench = bare_room(box_m=0.65)
     for _ in range(3):
         bench.carry()
-        assert "error" not in bench.run(orient(bench.nav))
-        assert math.dist(bench.nav.pose[:2], bench.world.pose[:2]) < 0.1
+        assert "error" not in bench.run(orient(bench.session))
+        assert math.dist(bench.session.pose[:2], bench.world.pose[:2]) < 0.1
 
 
 def test_without_a_map_it_does_not_move():
     bench = Bench(room(0), 0)
-    assert bench.run(orient(bench.nav))["error"] == "no_map"
+    assert bench.run(orient(bench.session))["error"] == "no_map"
     assert bench.world.travelled == 0
 
 

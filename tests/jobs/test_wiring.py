@@ -4,15 +4,15 @@ from functools import cache
 import numpy as np
 import pytest
 
-from cnmd.experiments.study import Study
 from cnmd.faults import Fault
 from cnmd.files.maps import read_map, write_map
 from cnmd.jobs import edits, goto, learn, manual, orient
 from cnmd.jobs.snapshot import snapshot
-from cnmd.jobs.travel import Journey
+from cnmd.jobs.travel import Trip
 from cnmd.methods import CHOICES
 from cnmd.mock import room
 from cnmd.orienting.narrowing import Narrowing
+from cnmd.papers.experiments.study import Study
 from cnmd.predictive.echo_field import EchoField
 from cnmd.route import Route
 from cnmd.space import Move
@@ -40,7 +40,7 @@ def test_with_one_key_changed_an_errand_arrives_on_a_map_learned_without_it(key,
     bench = on_default_map()
     assert bench.errand(**{key: choice})[1].arrived
     assert bench.world.collisions == 0
-    json.dumps(snapshot(bench.nav), allow_nan=False)
+    json.dumps(snapshot(bench.session), allow_nan=False)
 
 
 def test_the_network_asks_for_more_samples_and_then_runs_an_errand():
@@ -51,25 +51,26 @@ def test_the_network_asks_for_more_samples_and_then_runs_an_errand():
 
 
 def test_no_default_stands_in_for_a_method_that_was_chosen():
-    nav = on_default_map(description="network", orienting="chaining", planning="trail").nav
-    assert not isinstance(nav.map.description, EchoField)
-    assert not isinstance(nav.belief, Narrowing)
-    assert nav.parts.plan is not None
+    session = on_default_map(description="network", orienting="chaining", planning="trail").session
+    assert not isinstance(session.map.description, EchoField)
+    assert not isinstance(session.estimator.belief, Narrowing)
+    assert session.parts.plan is not None
 
 
 def test_what_methods_learn_on_the_way_is_stored_with_the_map(tmp_path):
     written = {"description": "network", "inverse": "forward-orienting", "policy": "pursuit"}
     bench, updates = Study(room(1), 1, **written), []
     bench.run(
-        learn.learn(bench.nav, steps=25), lambda: updates.append(bench.nav.parts.inverse.updates)
+        learn.learn(bench.session, steps=25),
+        lambda: updates.append(bench.session.parts.inverse.updates),
     )
     assert 0 < updates[-5] < updates[-1]
 
-    before, (state, target) = bench.nav, bench.nav.map.samples.poses[-2:]
+    before, (state, target) = bench.session, bench.session.map.samples.poses[-2:]
     write_map(tmp_path / "map", before.arrays())
     bench.stored = read_map(tmp_path / "map")
     bench.rewire(**written)
-    after = bench.nav
+    after = bench.session
     assert after.map.fitted
     assert after.parts.pursuit.policy.chances.max() > 0.9
     assert (
@@ -77,34 +78,34 @@ def test_what_methods_learn_on_the_way_is_stored_with_the_map(tmp_path):
     ).all()
     assert (after.map.description.predict(state) == before.map.description.predict(state)).all()
     bench.rewire()
-    assert not bench.nav.map.fitted  # its usual score is the network's
+    assert not bench.session.map.fitted  # its usual score is the network's
 
 
 def test_an_empirical_topology_does_not_borrow_a_geometric_map():
     bench = on_default_map(topology="empirical")
     route = Route(bench.world.scan().ranges[None])
-    assert bench.run(goto.goto_sensation(bench.nav, route))["error"] == "no_map"
-    assert bench.run(goto.goto_pose(bench.nav, 0, 0))["error"] == "no_coordinates"
+    assert bench.run(goto.goto_sensation(bench.session, route))["error"] == "no_map"
+    assert bench.run(goto.goto_pose(bench.session, 0, 0))["error"] == "no_coordinates"
     assert bench.world.travelled == 0
     with pytest.raises(Fault, match="needs coordinates"):
-        edits.begin_route(bench.nav, "tour", states=True)
+        edits.begin_route(bench.session, "tour", states=True)
 
 
 def test_the_explorer_of_an_empirical_map_steers_by_poses():
     bench = on_default_map(topology="empirical")
-    move = Journey(bench.nav).toward(np.array([0.3, 0.3, 0.0]), np.zeros(3))
+    move = Trip(bench.session).toward(np.array([0.3, 0.3, 0.0]), np.zeros(3))
     assert move == pytest.approx((np.pi / 4, 0.42), abs=0.05)
 
 
 def test_an_empirical_map_runs_errands_without_the_explorers_poses():
     bench = Study(room(1), 1, topology="empirical")
-    assert "error" not in bench.run(learn.learn(bench.nav, steps=200))
-    bench.stored = bench.nav.arrays()
+    assert "error" not in bench.run(learn.learn(bench.session, steps=200))
+    bench.stored = bench.session.arrays()
     bench.stored["samples.poses"] = np.zeros_like(bench.stored["samples.poses"])
     assert sum(bench.errand(topology="empirical")[1].arrived for _ in range(3)) >= 2
     assert bench.world.collisions == 0
 
-    assert "error" not in bench.run(orient.orient(bench.nav))
-    status = snapshot(bench.nav)
+    assert "error" not in bench.run(orient.orient(bench.session))
+    status = snapshot(bench.session)
     assert (status["oriented"], status["pose"]) == (True, None)
-    assert len(manual.predict(bench.nav, [Move(1.0), Move(0, 0.2)])["sensations"]) == 2
+    assert len(manual.predict(bench.session, [Move(1.0), Move(0, 0.2)])["sensations"]) == 2

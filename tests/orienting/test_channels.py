@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
-from cnmd.orienting.channels import associate, kronecker, narrowing
-from cnmd.orienting.pursuit import FORWARD, LEFT, Pursuit
+from cnmd.papers.forssen.channels import associate, kronecker, narrowing
+from cnmd.papers.forssen.pursuit import FORWARD, LEFT, Pursuit
 
 
 @settings(max_examples=25)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from cnmd.mock import World, room
-from cnmd.orienting.chaining import WINDOW, Chain
-from cnmd.orienting.descent import descend
-from cnmd.orienting.rivals import Means, Rivals
+from cnmd.papers.chrisley.chaining import WINDOW, Chain
+from cnmd.papers.chrisley.descent import descend
+from cnmd.papers.chrisley.rivals import Means, Rivals
 from cnmd.predictive.geometry import Geometry
 from cnmd.predictive.protocols import Match
 from cnmd.space import Move, between

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from cnmd.mock import World, room
-from cnmd.orienting.rivals import Means
-from cnmd.planning.nearest import nearest
-from cnmd.planning.sidestep import sidestep
-from cnmd.planning.sighting import sight
-from cnmd.planning.trail import Repelled, follow, trail
+from cnmd.papers.chrisley.nearest import nearest
+from cnmd.papers.chrisley.rivals import Means
+from cnmd.papers.chrisley.trail import Repelled, follow, trail
+from cnmd.planning.goal_matching import sight
+from cnmd.planning.local import by_feel
 from cnmd.predictive.geometry import Geometry
 from cnmd.predictive.protocols import Match
-from cnmd.robot.guard import free_run
 from cnmd.space import between, compose
 from tests.paper_fixtures import PROFILE, SONAR, finite_differences, network, samples
 
@@ -66,20 +65,26 @@ def test_a_trail_starts_at_the_robot_if_a_descent_from_there_arrives():
 
 @pytest.mark.parametrize("plan", [nearest, partial(trail, SONAR.bearings)])
 def test_a_sensation_from_no_such_room_has_no_place(plan):
-    means = Means(FIXED, network(), 15.0, lambda _: samples(60)[0])
+    usual = np.mean([network().match(*each).score for each in zip(*samples(60), strict=True)])
+    means = Means(FIXED, network(), usual, lambda _: samples(60)[0])
     assert plan(means, None, np.full(len(SONAR), np.inf)) == []
 
 
-def test_sidestepping_works_its_way_round_a_wall():
+def test_with_no_map_it_feels_its_way_round_a_wall():
     wall, pose, track = 1 + 1j * np.linspace(-1, 1, 60), np.zeros(3), []
 
     def reach(turns, backwards):
         near = (wall - complex(*pose[:2])) * np.exp(-1j * pose[2])
-        return np.minimum(free_run(near, turns + np.pi * backwards, 0.3), 0.5)
+        runs = np.arange(0, 0.51, 0.02)
+        ways = np.exp(1j * (turns + np.pi * backwards))[:, None] * runs
+        clear = np.abs(ways[..., None] - near).min(axis=-1) > 0.3
+        return runs[np.maximum(clear.cumprod(axis=1).sum(axis=1) - 1, 0)]
 
     while (aim := between(pose, np.array([2.0, 0, 0])))[:2] @ aim[:2] > 0.01 and len(track) < 40:
         track.append(pose)
-        pose = compose(pose, sidestep(aim, np.array(track), reach).step)
+        trodden = between(pose, np.array(track))
+        move = by_feel(complex(*aim[:2]), trodden, reach, PROFILE.body, lambda steps: 0)
+        pose = compose(pose, move.step)
     assert len(track) < 40
 
 

@@ -72,14 +72,3 @@ def test_the_solids_near_a_place_are_those_of_the_whole_floor_that_lie_there(lea
     assert 0 < len(near) < len(solid)
     assert sorted(field.solid_near(pose, 1.5).tolist()) == sorted(near.tolist())
     assert len(field.solid_near(pose, 200.0)) == len(solid)
-
-
-def test_a_graft_replaces_the_units_within_its_radius_and_no_others(learned):
-    field, fresh = learned
-    host, centre = EchoField(field.sonar, field.arrays()), fresh.truth[0]
-    before = host.solid()
-    host.graft(EchoField(field.sonar), centre, 1.5)
-    outside = before[np.hypot(*(before - centre[:2]).T) >= 1.5]
-    assert sorted(host.solid_near(centre, 20.0).tolist()) == sorted(outside.tolist())
-    host.graft(field, centre, 1.5)
-    assert sorted(host.solid_near(centre, 20.0).tolist()) == sorted(before.tolist())

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cnmd.predictive.empirical import STATE_UNITS, EmpiricalMap
-from cnmd.predictive.experience import Experience, error_and_slope, ring_turns
+from cnmd.papers.chrisley.empirical import STATE_UNITS, EmpiricalMap
+from cnmd.papers.chrisley.experience import Experience, error_and_slope, ring_turns
 from cnmd.sonar import Sonar
 from cnmd.space import between, compose, wrap
 from tests.paper_fixtures import SONAR, finite_differences, samples

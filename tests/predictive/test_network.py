@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cnmd.predictive.coding import Coding, encode_angles
-from cnmd.predictive.network import Layout, RangeNetwork
-from cnmd.predictive.quickprop import Quickprop
+from cnmd.papers.chrisley.coding import Coding, encode_angles
+from cnmd.papers.chrisley.network import Layout, RangeNetwork
+from cnmd.papers.chrisley.quickprop import Quickprop
 from tests.paper_fixtures import SONAR, finite_differences, network, samples
 
 

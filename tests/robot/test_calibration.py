@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,8 @@ def assert_true_to(robot, corrected, **options):
     """The corrected profile passes, and the robot then does as it is told."""
     assert calibrated(robot, corrected, **options)[0] == []
     with linked(robot, corrected, physics=None, **options) as (link, device):
+        # No profile can correct the slip of a single move.
+        device.world.physics = replace(device.world.physics, wheel_noise=0.0)
         before, move = device.world.pose, Move(1.5, 0.4)
         link.move(move)
         np.testing.assert_allclose(between(before, device.world.pose), move.step, atol=0.07)

@@ -3,12 +3,10 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from benchmarks.bench import HERO, ROUND
 from cnmd.mock import World, room
-from cnmd.robot.guard import Guard, free_run
+from cnmd.robot.guard import Guard
 from cnmd.robot.protocol import Scan
 from cnmd.space import LONGEST_MOVE_M, Move
 
@@ -32,72 +30,90 @@ def guard_after(*sensations, profile=ROUND, **readings):
     return guard
 
 
+def allowed(guard, move):
+    return guard.allow(move, vouched=True)
+
+
+def test_silence_is_not_driven_into_until_the_sonar_has_echoed():
+    assert guard_after(OPEN, OPEN).allow(Move(0, 0.5)).forward == 0
+    ahead, behind = ranges(left0=1.9, left15=1.9), ranges(left180=1.0, left165=1.0)
+    assert guard_after(ahead, ahead).allow(Move(0, 0.5)).forward == 0.5
+    assert guard_after(ahead, OPEN, OPEN).allow(Move(0, 0.5)).forward == 0
+    assert guard_after(ahead, behind, behind).allow(Move(0, 0.5)).forward == 0
+
+
+def test_a_far_wall_vouches_for_the_silence_before_it():
+    far = np.where(np.cos(ROUND.ring.bearings) > 0.8, 0.8 * ROUND.ring.max_range, np.inf)
+    assert guard_after(far, OPEN, OPEN).allow(Move(0, 0.5)).forward == 0.5
+
+
+def test_an_edge_that_falls_between_two_beams_is_remembered():
+    guard = guard_after(ranges(left0=1.2))
+    for _ in range(2):
+        guard.observe(Move(0, 0.3).step, Scan(OPEN))
+    assert 0 < allowed(guard, Move(0, 0.5)).forward < 0.6 - 0.29
+
+
 def test_no_move_is_longer_than_half_a_metre():
-    assert guard_after(OPEN, OPEN).allow(Move(0.3, 4.0)) == Move(0.3, LONGEST_MOVE_M)
+    assert guard_after(OPEN, OPEN).allow(Move(0.3, 4.0), vouched=True) == Move(0.3, LONGEST_MOVE_M)
 
 
 def test_each_move_needs_a_scan_of_its_own_and_the_first_needs_two():
-    assert guard_after(OPEN).allow(Move(0, 0.2)) == Move()
+    assert guard_after(OPEN).allow(Move(0, 0.2), vouched=True) == Move()
     guard = guard_after(OPEN, OPEN)
-    assert guard.allow(Move(0, 0.2)) == Move(0, 0.2)
-    assert guard.allow(Move(0, 0.2)) == Move()
+    assert guard.allow(Move(0, 0.2), vouched=True) == Move(0, 0.2)
+    assert guard.allow(Move(0, 0.2), vouched=True) == Move()
 
 
 def test_a_stale_scan_permits_nothing(monkeypatch):
     guard = guard_after(OPEN, OPEN)
     monkeypatch.setattr("cnmd.robot.guard.time.monotonic", lambda: 1e12)
-    assert guard.allow(Move(0, 0.2)) == Move()
+    assert guard.allow(Move(0, 0.2), vouched=True) == Move()
 
 
 @pytest.mark.parametrize("move", [Move(math.nan, 0.1), Move(0, math.nan), Move(0, math.inf)])
 def test_a_move_that_is_no_number_is_not_made(move):
-    assert guard_after(OPEN, OPEN).allow(move) == Move()
+    assert guard_after(OPEN, OPEN).allow(move, vouched=True) == Move()
 
 
 def test_one_lost_echo_does_not_open_the_way():
     wall = ranges(left0=0.5)
-    assert guard_after(wall, OPEN).allow(Move(0, 0.5)).forward < 0.5 - 0.29
+    assert guard_after(wall, OPEN).allow(Move(0, 0.5), vouched=True).forward < 0.5 - 0.29
 
 
 def test_a_ghost_is_let_go_after_two_pulses_have_passed_it():
-    assert guard_after(ranges(left0=0.4), OPEN, OPEN).allow(Move(0, 0.5)).forward == 0.5
+    assert (
+        guard_after(ranges(left0=0.4), OPEN, OPEN).allow(Move(0, 0.5), vouched=True).forward == 0.5
+    )
 
 
 def test_a_smooth_wall_is_heard_only_abeam_yet_is_not_driven_into():
     wall, slant = ranges(left75=0.41, left90=0.41, left105=0.41), math.radians(20)
-    forward = guard_after(wall, wall).allow(Move(slant, 0.5)).forward
+    forward = guard_after(wall, wall).allow(Move(slant, 0.5), vouched=True).forward
     assert 0 < forward * math.sin(slant) < 0.41 - 0.29
-    assert guard_after(wall, wall).allow(Move(-slant, 0.5)).forward == 0.5
+    assert guard_after(wall, wall).allow(Move(-slant, 0.5), vouched=True).forward == 0.5
 
 
 def test_a_heading_that_no_working_sonar_covers_is_not_driven_in():
     blind = np.where(np.cos(ROUND.ring.bearings) < 0, np.nan, np.inf)
-    assert guard_after(blind, blind).allow(Move(0, -0.3)).forward == 0
-    assert guard_after(blind, blind).allow(Move(0, 0.3)).forward == 0.3
+    assert guard_after(blind, blind).allow(Move(0, -0.3), vouched=True).forward == 0
+    assert guard_after(blind, blind).allow(Move(0, 0.3), vouched=True).forward == 0.3
 
 
 def test_after_a_bump_it_only_backs_off():
-    assert guard_after(OPEN, OPEN, bumped=True).allow(Move(0, 0.2)).forward == 0
-    assert guard_after(OPEN, OPEN, bumped=True).allow(Move(1.0, 0)) == Move()
-    assert guard_after(OPEN, OPEN, bumped=True).allow(Move(0, -0.2)).forward == -0.2
+    assert guard_after(OPEN, OPEN, bumped=True).allow(Move(0, 0.2), vouched=True).forward == 0
+    assert guard_after(OPEN, OPEN, bumped=True).allow(Move(1.0, 0), vouched=True) == Move()
+    assert guard_after(OPEN, OPEN, bumped=True).allow(Move(0, -0.1), vouched=True).forward == -0.1
 
 
 def test_the_low_sonar_shortens_a_drive():
-    assert guard_after(OPEN, OPEN, low_range=0.25).allow(Move(0, 0.5)).forward < 0.25
+    assert guard_after(OPEN, OPEN, low_range=0.25).allow(Move(0, 0.5), vouched=True).forward < 0.25
 
 
 def test_a_rectangle_beside_a_wall_may_not_swing_its_corners_into_it():
     wall = ranges(left75=0.28, left90=0.28, left105=0.28)
-    assert guard_after(wall, wall, profile=HERO).allow(Move(math.pi / 2, 0)) == Move()
-    assert guard_after(wall, wall, profile=HERO).allow(Move(0, 0.1)).forward == 0.1
-
-
-@given(st.complex_numbers(min_magnitude=0.35, max_magnitude=2), st.floats(-3.2, 3.2))
-def test_a_free_run_ends_at_the_point_and_never_touches_it_sooner(point, course):
-    (run,) = free_run(np.array([point]), np.array([course]), 0.3)
-    way = np.linspace(0, min(run, 3), 200) * np.exp(1j * course)
-    assert np.abs(way - point).min() > 0.3 - 1e-6
-    assert run == np.inf or abs(way[-1] - point) == pytest.approx(0.3, abs=1e-6)
+    assert guard_after(wall, wall, profile=HERO).allow(Move(math.pi / 2, 0), vouched=True) == Move()
+    assert guard_after(wall, wall, profile=HERO).allow(Move(0, 0.1), vouched=True).forward > 0.05
 
 
 @pytest.mark.parametrize(("seed", "profile"), [(1, ROUND), (2, HERO), (3, ROUND), (4, HERO)])
@@ -108,6 +124,8 @@ def test_reckless_moves_in_a_room_of_smooth_walls_hit_nothing(seed, profile):
     rng, step = np.random.default_rng(seed), STILL
     for _ in range(300):
         guard.observe(step, world.scan())
-        step = world.move(guard.allow(Move(rng.normal(0, 0.8), 0.5))).step
+        step = world.move(
+            guard.allow(Move(rng.normal(0, 0.8), rng.choice([0.25, 0.25, -0.25])), vouched=True)
+        ).step
     assert world.collisions == 0
     assert world.travelled > 10

@@ -16,13 +16,14 @@ from cnmd.daemon.memory import Memory
 from cnmd.daemon.setup import Setup
 from cnmd.daemon.status import StatusPublisher
 from cnmd.jobs import edits, goto, learn, loop, manual, orient
-from cnmd.jobs.job import Job
-from cnmd.jobs.navigator import Navigator
+from cnmd.jobs.job import Job, known_pose, ranges_json
 from cnmd.robot.protocol import Robot
+from cnmd.route import Route
+from cnmd.session import Session
 from cnmd.space import Move
 
 STATIONARY = "sense", "place.save"
-"""The jobs that move nothing."""
+"""The jobs that do not drive."""
 
 
 class Handlers:
@@ -39,19 +40,21 @@ class Handlers:
         self.jobs: dict[str, Callable[..., Job]] = {
             "learn": self._learn,
             "sense": self._sense,
-            "move": lambda turn, forward: manual.move(self._nav, Move(turn, forward)),
-            "orient": lambda: orient.orient(self._nav),
+            "move": lambda turn, forward: manual.move(self._session, Move(turn, forward)),
+            "orient": lambda: orient.orient(self._session),
             "goto.sensation": self._follow,
-            "goto.place": lambda name: goto.goto_sensation(self._nav, routes.place(name)),
+            "goto.place": lambda name: goto.goto_sensation(self._session, routes.place(name)),
             "goto.pose": self._goto_pose,
             "place.save": lambda name, replace: self._save_place(
                 self.memory.store.places.check_free(name, replace), replace
             ),
         }
         self.queries: dict[str, Callable[..., Json]] = {
-            "predict": lambda moves: manual.predict(self._nav, [Move(**move) for move in moves]),
-            "preview": lambda **goal: goto.preview(self._nav, routes.route(**goal)),
-            "place.preview": lambda name: goto.preview(self._nav, routes.place(name)),
+            "predict": lambda moves: manual.predict(
+                self._session, [Move(**move) for move in moves]
+            ),
+            "preview": lambda **goal: goto.preview(self._session, routes.route(**goal)),
+            "place.preview": lambda name: goto.preview(self._session, routes.place(name)),
             "place.list": routes.list_places,
             "place.rename": routes.rename_place,
             "place.delete": routes.delete_place,
@@ -83,8 +86,8 @@ class Handlers:
         }
 
     @property
-    def _nav(self) -> Navigator:
-        return self.memory.navigator
+    def _session(self) -> Session:
+        return self.memory.session
 
     def answer(self, method: str, params: Json) -> Json:
         try:
@@ -103,13 +106,13 @@ class Handlers:
 
     def run(self, name: str, job: Job, robot: Robot, between_steps: Callable[[], None]) -> Json:
         def on_step() -> None:
-            self._recordings.add(self._nav)
+            self._recordings.add(self._session)
             self.memory.publish()
             self.memory.checkpoint()
             between_steps()
 
         self._recordings.begin(name)
-        return loop.run(job, self._nav, robot, on_step)
+        return loop.run(job, self._session, robot, on_step, self.memory.note_move)
 
     def conclude(self) -> Json:
         """After any job, however it ended."""
@@ -123,26 +126,27 @@ class Handlers:
         self._transfers.drop_idle()
 
     def forget(self) -> None:
-        self._nav.forget()
+        self._session.left_alone()
         self.memory.publish()
 
     def _learn(self, steps: int | None, area: float | None, seconds: float | None) -> Job:
         self.memory.store.seal()
         self.memory.label = "learn"
-        return (yield from learn.learn(self._nav, steps, area, seconds))
+        return (yield from learn.learn(self._session, steps, area, seconds))
 
-    def _sense(self) -> Job:
-        result = yield from manual.sense(self._nav)
-        return result | {"text": self._routes.text(self._routes.here())}
+    def _sense(self, scans: int) -> Job:
+        sensation = yield from manual.steady_sensation(self._session, scans)
+        text = self._routes.text(Route(sensation[None]))
+        return {"ranges": ranges_json(sensation), "pose": known_pose(self._session), "text": text}
 
     def _goto_pose(self, x: float, y: float, heading: float | None) -> Job:
         if self.memory.frame:
-            edits.check_near(self._nav, np.array([x, y]), "The pose")
-        return goto.goto_pose(self._nav, x, y, heading)
+            edits.check_near(self._session, np.array([x, y]), "The pose")
+        return goto.goto_pose(self._session, x, y, heading)
 
     def _save_place(self, name: str, replace: bool) -> Job:
-        yield from manual.sense(self._nav)
-        return self._routes.save_place(name, replace)
+        sensation = yield from manual.place(self._session)
+        return self._routes.save_place(name, sensation, replace)
 
     def _follow(self, reverse: bool, laps: int, resume: bool, **goal: Any) -> Job:
-        return goto.goto_sensation(self._nav, self._routes.route(**goal), reverse, laps, resume)
+        return goto.goto_sensation(self._session, self._routes.route(**goal), reverse, laps, resume)

@@ -13,9 +13,9 @@ from cnmd.files.names import check_name, name_in_use, no_such
 from cnmd.files.rosmap import pack_plan, unpack_plan
 from cnmd.files.zones import ZoneSet
 from cnmd.jobs import edits
-from cnmd.jobs.navigator import Navigator
 from cnmd.jobs.snapshot import snapshot
-from cnmd.learning.frames import same_frame
+from cnmd.session import Session
+from cnmd.slam.frames import same_frame
 from cnmd.space import Arrays
 
 
@@ -34,7 +34,7 @@ class MapHandlers:
         self._heartbeat = heartbeat
 
     def plan(self) -> Json:
-        plan = edits.floor_plan(self._memory.navigator)
+        plan = edits.floor_plan(self._memory.session)
         return {"plan": plan and pack_plan(plan), "id": self._memory.frame}
 
     def list_maps(self) -> Json:
@@ -60,13 +60,13 @@ class MapHandlers:
         zones = self._store.load_zones(name)
         if transfer is not None:
             stored = self._uploaded(transfer, source)
-            navigator, zones = self._open_learned(stored, source), zones.with_those_in(stored)
+            session, zones = self._open_learned(stored, source), zones.with_those_in(stored)
         else:
-            floor, navigator = unpack_plan(plan), self._memory.fresh()
-            edits.import_plan(navigator, floor)
+            floor, session = unpack_plan(plan), self._memory.fresh()
+            edits.import_plan(session, floor)
             if id:
-                edits.set_id(navigator, id)
-        return self._add_version(name, navigator, "import", self._join(navigator, name, zones))
+                edits.set_id(session, id)
+        return self._add_version(name, session, "import", self._join(session, name, zones))
 
     def use(self, name: str, new: bool) -> Json:
         name, names = check_name(name), self._store.all_map_names()
@@ -76,16 +76,16 @@ class MapHandlers:
             raise BadInput(f"{no_such('map', name, names)} To start an empty one, pass --new.")
         if name != self._store.map_name or self._memory.unusable:
             self._memory.leave()
-            navigator, zones = self._memory.open(name)
+            session, zones = self._memory.open(name)
             self._store.use_map(name)
-            self._memory.replace(navigator, zones)
+            self._memory.replace(session, zones)
         return self._memory.summary()
 
     def restore(self, version: int | None) -> Json:
         self._memory.leave()
         stored = self._store.load_version(version)
-        navigator, zones = self._memory.open(self._store.map_name, stored)
-        return self._add_version(self._store.map_name, navigator, "restore", zones)
+        session, zones = self._memory.open(self._store.map_name, stored)
+        return self._add_version(self._store.map_name, session, "restore", zones)
 
     def rename(self, name: str, new_name: str) -> Json:
         displaces_empty = check_name(new_name) == self._store.map_name
@@ -106,9 +106,9 @@ class MapHandlers:
             self._memory.take_up()
         return {"name": name}
 
-    def _add_version(self, name: str, navigator: Navigator, label: str, zones: ZoneSet) -> Json:
-        self._store.add_version(name, navigator.arrays(), label, zones)
-        self._memory.replace(navigator, zones)
+    def _add_version(self, name: str, session: Session, label: str, zones: ZoneSet) -> Json:
+        self._store.add_version(name, session.arrays(), label, zones)
+        self._memory.replace(session, zones)
         return self._memory.summary()
 
     def _uploaded(self, transfer: str, source: str) -> Arrays:
@@ -117,25 +117,25 @@ class MapHandlers:
                 raise too_large(source, maps.MAX_BYTES)
         return maps.decode_map(data, source)
 
-    def _open_learned(self, stored: Arrays, source: str) -> Navigator:
+    def _open_learned(self, stored: Arrays, source: str) -> Session:
         try:
-            navigator = self._memory.fresh(stored)
+            session = self._memory.fresh(stored)
         except Fault as fault:
             raise BadInput(f"{source}: {fault}") from fault
-        if not snapshot(navigator)["map"]:
+        if not snapshot(session)["map"]:
             raise BadInput(f"{source}: the map is empty. Learn it from a longer recording.")
-        return navigator
+        return session
 
-    def _join(self, navigator: Navigator, name: str, zones: ZoneSet) -> ZoneSet:
+    def _join(self, session: Session, name: str, zones: ZoneSet) -> ZoneSet:
         """If the imported map is in the frame of a stored one, give it that one's id and zones."""
-        plan = edits.floor_plan(navigator)
+        plan = edits.floor_plan(session)
         for owner, stored in self._frames(name):
             self._heartbeat()
-            if (frame := str(stored["id"])) != edits.id_of(navigator):
-                known = edits.stored_plan(navigator, stored)
+            if (frame := str(stored["id"])) != edits.id_of(session):
+                known = edits.stored_plan(session, stored)
                 if not (plan and known and same_frame(plan, known, self._heartbeat)):
                     continue
-                edits.set_id(navigator, frame)
+                edits.set_id(session, frame)
             if owner == name:
                 return zones.with_those_in(stored)
             theirs = self._store.load_zones(owner)

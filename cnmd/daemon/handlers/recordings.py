@@ -7,7 +7,7 @@ from cnmd.daemon.setup import Setup
 from cnmd.files.disk import reading
 from cnmd.files.names import no_such
 from cnmd.files.recorder import Recorder, format_sidecar, read_sidecar
-from cnmd.jobs.navigator import Navigator
+from cnmd.session import Session
 
 
 class RecordingHandlers:
@@ -23,10 +23,10 @@ class RecordingHandlers:
         if self._limit:
             self._recorder.begin(job)
 
-    def add(self, navigator: Navigator) -> None:
-        if navigator.sensation is not None:
+    def add(self, session: Session) -> None:
+        if session.tick.ranges is not None:
             now = self._epoch + time.monotonic()
-            self._recorder.add(now, navigator.odometry, navigator.sensation)
+            self._recorder.add(now, session.odometry, session.tick.ranges)
 
     def end(self) -> None:
         self._recorder.end()

@@ -16,6 +16,7 @@ from cnmd.jobs import edits
 from cnmd.jobs.snapshot import snapshot
 from cnmd.route import Route
 from cnmd.sonar import Sonar
+from cnmd.space import Vector
 
 
 class RouteHandlers:
@@ -38,17 +39,12 @@ class RouteHandlers:
             and states.shape[1] == 3
             and parsed.map_id == self._memory.frame
         ):
-            edits.check_near(self._memory.navigator, states[:, :2], f"{source}: a state")
+            edits.check_near(self._memory.session, states[:, :2], f"{source}: a state")
         return parsed
 
     def place(self, name: str) -> Route:
         """Its sensation, and the pose that it was saved at, which counts only in that map."""
         return parse_route(self._places.load(name), self._sonar, f"The place {name!r}")
-
-    def here(self) -> Route:
-        sensation = self._memory.navigator.sensation
-        assert sensation is not None, "called after a scan"
-        return Route(np.array([sensation]))
 
     def text(self, route: Route) -> str:
         return format_route(route, self._sonar)
@@ -60,19 +56,19 @@ class RouteHandlers:
                 f"The route {self._unstored.name!r} is not stored yet. "
                 "Run `cnmctl route finish` or `cnmctl route cancel` first."
             )
-        edits.begin_route(self._memory.navigator, name, states)
+        edits.begin_route(self._memory.session, name, states)
         return {"name": name, "sensations": 0, "states": states}
 
     def finish(self) -> Json:
-        navigator = self._memory.navigator
-        route = self._unstored = self._unstored or navigator.teacher.finish(navigator.map)
+        session = self._memory.session
+        route = self._unstored = self._unstored or session.teacher.finish(session.map)
         stored = self._store(route.name or "route", self.text(route), route, replace=True)
         self._unstored = None
         return stored
 
     def cancel(self) -> Json:
         unstored, self._unstored = self._unstored, None
-        return {"name": unstored.name if unstored else self._memory.navigator.teacher.cancel()}
+        return {"name": unstored.name if unstored else self._memory.session.teacher.cancel()}
 
     def import_route(self, text: str, source: str, name: str | None, replace: bool) -> Json:
         route = self.route(None, text, source)
@@ -96,8 +92,8 @@ class RouteHandlers:
         self._status.changed("routes")
         return {"name": name}
 
-    def save_place(self, name: str, replace: bool) -> Json:
-        place, now = dataclasses.replace(self.here(), name=name), snapshot(self._memory.navigator)
+    def save_place(self, name: str, sensation: Vector, replace: bool) -> Json:
+        place, now = Route(sensation[None], name), snapshot(self._memory.session)
         pose = now["pose"] if now["oriented"] and now["map"] else None
         if pose:
             hint = np.array([[pose["x"], pose["y"], pose["heading"]]])
@@ -126,7 +122,7 @@ class RouteHandlers:
 
     def _not_being_recorded(self, name: str) -> str:
         """A recording holds its name, since finishing it overwrites whatever has that name."""
-        name, recording = check_name(name), snapshot(self._memory.navigator)["recording"]
+        name, recording = check_name(name), snapshot(self._memory.session)["recording"]
         if name in (recording, self._unstored and self._unstored.name):
             raise BadInput(f"A route named {name!r} is being recorded. Choose another name.")
         return name

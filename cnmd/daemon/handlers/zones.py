@@ -66,5 +66,5 @@ class ZoneHandlers:
                 remedy = "Import or restore the one that the zones were drawn on, or delete them"
             raise Fault("no_map", f"A zone is drawn on a map. {remedy}.")
         what = f"A point of the zone {name!r}"
-        edits.check_near(self._memory.navigator, np.array(points, float), what)
+        edits.check_near(self._memory.session, np.array(points, float), what)
         return Zone(points=points, frame=frame)

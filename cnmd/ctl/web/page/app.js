@@ -259,7 +259,11 @@ $("stop").onpointerdown = $("stop").onclick = stop;
 addEventListener("keydown", ({ key }) => key === "Escape" && stop());
 
 $("learn").onclick = () =>
-  job("learn", {}, ({ complete }) => (complete ? "The floor is learned." : "Part of the floor is learned."));
+  job("learn", {}, ({ complete, unvisited }) => {
+    const places = unvisited.map(({ x, y }) => `(${x}, ${y})`).join(", ");
+    if (places) return `Part of the floor is learned. It could not get in at ${places}.`;
+    return complete ? "The floor is learned." : "Part of the floor is learned.";
+  });
 $("orient").onclick = () => job("orient", {}, () => "It knows where it is.");
 $("sense").onclick = () => job("sense");
 $("finish").onclick = async () => {

@@ -1,0 +1,59 @@
+"""Moves whose only purpose is to sense."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cnmd.jobs.job import Steps
+from cnmd.planning import local
+from cnmd.robot.reflectors import BEARINGS, RING_GAP_RAD
+from cnmd.session import Session
+from cnmd.space import Move, between, wrap
+
+MOST_TURNS = 16
+
+
+def warm_guard(session: Session) -> Steps[None]:
+    while not session.guard.ready:
+        yield Move()
+
+
+def look_round(
+    session: Session, until: Callable[[], bool] = bool, span: float = math.pi
+) -> Steps[None]:
+    """Turn on the spot until beams have pointed everywhere within `span` of the first heading.
+
+    Each turn is to where they fill most gaps for its time.
+    """
+    yield from warm_guard(session)
+    if session.sonar.all_round:
+        return
+    start, body, turns = session.odometry, session.body, wrap(BEARINGS[1:])
+    ahead = np.abs(wrap(BEARINGS[:, None] - session.sonar.bearings)).min(axis=1) <= RING_GAP_RAD
+    filled = ahead[np.arange(len(BEARINGS))[:, None] - np.arange(1, len(BEARINGS))]
+    seconds = body.scan_time + local.RAMP_S + np.degrees(np.abs(turns)) / body.turn_speed_deg
+    for _ in range(MOST_TURNS):
+        wanted = np.abs(wrap(BEARINGS + session.odometry[2] - start[2])) <= span
+        gaps = wanted & (session.guard.sweep.off_axis(BEARINGS) > RING_GAP_RAD)
+        gains = filled[gaps].sum(axis=0) * (session.guard.reach(turns) >= 0)
+        if until() or gains.max() < 3:
+            return
+        yield Move(float(turns[(gains / seconds).argmax()]))
+
+
+def confirm(session: Session) -> Steps[None]:
+    """Sense until it is borne out that the robot is where its moves have led, or that it is not.
+
+    What it heard last, it will hear again from nearer the spot where it heard it.
+    """
+    continuity = session.estimator.continuity
+    yield from look_round(session, lambda: not continuity.pending)
+    for _ in range(1 + session.sonar.all_round):
+        if not continuity.pending or not len(session.guard.reflectors):
+            return
+        x, y, _ = between(np.zeros(3), continuity.last_spot)
+        behind = x < 0 and session.sonar.all_round
+        turn = wrap(math.atan2(y, x) + math.pi * behind) if math.hypot(x, y) > 0.05 else 0.3
+        yield Move(turn, (-0.5 if behind else 0.5) * math.hypot(x, y))
+        yield from look_round(session, lambda: not continuity.pending)

@@ -1,1 +1,0 @@
-"""Gathering samples, estimating their poses and fitting the map to them."""

@@ -1,0 +1,65 @@
+"""Scan matching with no map: how well the reflectors heard before explain those heard now.
+
+Each earlier reflector is a wall, whose foot slides along with the robot, or a point, which stays.
+A score is the log of the likelihood of a pose, over that of having been put down anywhere.
+"""
+
+import math
+
+import numpy as np
+
+from cnmd.kernel import kernel
+from cnmd.robot.reflectors import BEARING, RANGE, SPREAD, X, Y
+from cnmd.space import Vector
+
+RANGE_M, RANGE_SHARE = 0.015, 0.012
+"""How far two ranges to one reflector differ."""
+BEARING_RAD = 0.04
+HEARD_AGAIN = 0.55
+"""The share of the reflectors that a robot has also heard from the spot before."""
+RANGES_M = 2.0
+"""The span over which the ranges of an arbitrary place's reflectors are spread."""
+
+
+@kernel
+def _density(miss: float, sigma: float, aside: float, spread: float) -> float:
+    """Normal in range; even in bearing, with soft edges."""
+    outside = max(abs(aside) - spread, 0.0) / BEARING_RAD
+    return math.exp(-((miss / sigma) ** 2 + outside**2) / 2) / (
+        2.5 * sigma * 2 * (spread + BEARING_RAD)
+    )
+
+
+@kernel
+def _turn(angle: float) -> float:
+    return (angle + math.pi) % math.tau - math.pi
+
+
+@kernel
+def scores(earlier: Vector, now: Vector, poses: Vector, slack: float) -> Vector:
+    """For each pose of the robot in the frame of `earlier`, which may be `slack` metres off."""
+    totals = np.zeros(len(poses))
+    if not len(earlier):
+        return totals
+    chance = len(earlier) / (RANGES_M * math.tau)
+    for index, pose in enumerate(poses):
+        cos, sin = math.cos(pose[2]), math.sin(pose[2])
+        for new in now:
+            x, y = pose[0] + cos * new[X] - sin * new[Y], pose[1] + sin * new[X] + cos * new[Y]
+            bearing, noise = pose[2] + new[BEARING], RANGE_M + RANGE_SHARE * new[RANGE]
+            density = 0.0
+            for old in earlier:
+                dx, dy = x - old[X], y - old[Y]
+                if abs(new[RANGE] - old[RANGE]) > abs(dx) + abs(dy) + 4 * (noise + slack):
+                    continue
+                nx, ny = math.cos(old[BEARING]), math.sin(old[BEARING])
+                ahead, left = old[RANGE] - dx * nx - dy * ny, dx * ny - dy * nx
+                spread = old[SPREAD] + new[SPREAD]
+                sigma = math.sqrt(noise**2 + slack**2 + (left * old[SPREAD]) ** 2 / 3)
+                aside = _turn(bearing - old[BEARING])
+                wall = _density(new[RANGE] - ahead, sigma, aside, spread)
+                aside = _turn(aside - math.atan2(left, ahead))
+                point = _density(new[RANGE] - math.hypot(ahead, left), sigma, aside, spread)
+                density += (wall + point) / 2
+            totals[index] += math.log(1 - HEARD_AGAIN + HEARD_AGAIN * density / chance)
+    return totals

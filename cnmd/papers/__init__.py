@@ -1,0 +1,1 @@
+"""The papers' methods that are not the default, and their experiments."""

@@ -1,0 +1,1 @@
+"""Chrisley 1990: the connectionist navigational map."""

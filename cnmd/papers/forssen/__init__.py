@@ -1,0 +1,1 @@
+"""Forssén 2001: successive recognition."""

@@ -1,0 +1,119 @@
+"""What a metre costs in each cell: the map's solids, the unknown, obstacles met, and zones."""
+
+import math
+
+import numpy as np
+
+from cnmd.kernel import kernel
+from cnmd.planning import zones
+from cnmd.predictive.map import PredictiveMap
+from cnmd.predictive.occupancy import CELL_M, FARTHEST_M, Occupancy, distances
+from cnmd.robot.profile import Body
+from cnmd.space import Array, Vector
+
+# A cost is the time that a metre takes, over that on open floor. Near a solid the guard allows only
+# short moves, and each of them needs a scan.
+TOUCHING_COST, INFLATION_M = 4.0, 0.1
+SQUEEZE_M, EXPLORING_SQUEEZE_M = 0.05, 0.12
+"""By how much the map may narrow each side of a gap: once driven through, and seen from afar."""
+UNKNOWN_COST = 1.5
+UNKNOWN_CLEARANCE_M = 0.27
+"""A wall is heard once a move, so an unheard gap is taken for a way only if it is wider."""
+ESCAPE_COST, ESCAPE_M = 12.0, 0.15
+"""Wherever the robot stands, it may work its way out."""
+ZONE_MARGIN_M = 0.12
+"""For the error of the pose."""
+
+
+class Costmap:
+    def __init__(self, chart: PredictiveMap, body: Body) -> None:
+        self._map, self._radius = chart, body.radius
+        self._half_width = (body.width or 2 * body.radius) / 2
+        self.obstacles: Vector = np.empty((0, 2))
+        """Points at which the robot was stopped by something that the map lacks."""
+        self.zones: dict[str, Vector] = {}
+        self.fence: Vector = np.empty((0, 2))
+        self.revision = 0
+
+    @property
+    def floor(self) -> Occupancy:
+        return self._map.floor
+
+    def set_zones(self, outlines: dict[str, Vector]) -> None:
+        self.zones, self.fence = outlines, zones.fence(outlines)
+        self.revision += 1
+
+    def add_obstacles(self, points: Vector) -> None:
+        self.obstacles = np.r_[self.obstacles, points]
+        self.revision += 1
+
+    def clear_obstacles(self) -> None:
+        self.obstacles = np.empty((0, 2))
+        self.revision += 1
+
+    def inflation(self, clearance: Vector) -> Vector:
+        return np.asarray(
+            1 + (TOUCHING_COST - 1) * np.exp((self._radius - clearance) / INFLATION_M)
+        )
+
+    def costs(
+        self, start: Vector, unknown: bool = False, squeeze: float = SQUEEZE_M, fences: bool = True
+    ) -> Array:
+        """Infinite where the robot cannot stand.
+
+        With `unknown` it may plan across unseen floor, and it takes gaps to be wider by `squeeze`.
+        """
+        floor = self.floor
+        clearances = np.arange(round(FARTHEST_M * 100) + 1) / 100
+        # A long body needs its whole circle only to turn.
+        least = max(self._radius - squeeze, self._half_width + SQUEEZE_M - squeeze)
+        table = np.where(clearances < least, np.inf, self.inflation(clearances))
+        unseen = np.where(
+            unknown & (clearances >= UNKNOWN_CLEARANCE_M), UNKNOWN_COST * table, np.inf
+        )
+        costs = np.full(floor.free.shape, np.inf, np.float32)
+        _fill(costs, floor.clearance, floor.free, floor.trodden, np.array([unseen, table]))
+        if len(self.obstacles):
+            window, clearance = self._around(self.obstacles)
+            np.maximum(
+                costs[window],
+                np.where(clearance < self._radius - SQUEEZE_M, np.inf, self.inflation(clearance)),
+                out=costs[window],
+            )
+        around = costs[floor.window(start, ESCAPE_M)]
+        np.minimum(around, ESCAPE_COST, out=around)
+        if fences and len(self.fence):
+            window, clearance = self._around(self.fence)
+            # With its body over the edge, the robot may only back away.
+            here = float(np.hypot(*(self.fence - start[:2]).T).min())
+            least = self._radius + ZONE_MARGIN_M
+            costs[window] += np.where(clearance < least, ESCAPE_COST, 0)
+            costs[window][clearance < min(least, here - CELL_M, FARTHEST_M)] = np.inf
+        costs[:2] = costs[-2:] = costs[:, :2] = costs[:, -2:] = np.inf
+        return costs
+
+    def bars(self, point: Vector) -> bool:
+        """Whether a zone, or an obstacle, leaves no room at `point`."""
+        return self._near(self.obstacles, point) or self.near_a_zone(point)
+
+    def near_a_zone(self, point: Vector) -> bool:
+        return self._near(self.fence, point) or bool(zones.containing(self.zones, point))
+
+    def _near(self, points: Vector, point: Vector) -> bool:
+        gaps = np.hypot(*(points - point[:2]).T)
+        return bool((gaps < self._radius + ZONE_MARGIN_M + 2 * CELL_M).any())
+
+    def _around(self, points: Vector) -> tuple[tuple[slice, slice], Array]:
+        floor = self.floor
+        window, marked = floor.window(points, FARTHEST_M), np.zeros(floor.free.shape, bool)
+        marked[floor.cells(points)] = True
+        return window, distances(marked[window])
+
+
+@kernel
+def _fill(costs: Array, clearance: Array, free: Array, trodden: Array, table: Vector) -> None:
+    for row in range(costs.shape[0]):
+        for column in range(costs.shape[1]):
+            cost = table[int(free[row, column]), int(clearance[row, column] * 100)]
+            # The robot has been there, whatever the map now makes of it.
+            costs[row, column] = ESCAPE_COST if trodden[row, column] and math.isinf(cost) else cost

@@ -1,0 +1,348 @@
+"""One robot on one floor: its map, estimator, costmap and guard, kept between jobs."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from cnmd.faults import Fault
+from cnmd.methods import Methods
+from cnmd.orienting.continuity import Mode
+from cnmd.orienting.estimator import CARRIED_WHILE_OFF, SURE, Estimator
+from cnmd.planning import zones
+from cnmd.planning.costmap import Costmap
+from cnmd.robot import reflectors as heard
+from cnmd.robot.guard import CREEP_M, Guard
+from cnmd.robot.profile import Profile
+from cnmd.robot.protocol import Motion, Scan
+from cnmd.slam.lifelong import Lifelong
+from cnmd.slam.mapper import Mapper
+from cnmd.space import LONGEST_MOVE_M, Array, Arrays, Move, Vector, between, compose
+from cnmd.teaching import Teacher
+from cnmd.wiring import Parts, wire
+
+STILL = Motion(np.zeros(3))
+MAPPED = np.diag([0.02, 0.02, 0.02]) ** 2
+"""The doubt in a pose that SLAM gives."""
+WARY_M = 0.28
+"""A sharp corner is heard only from about this near."""
+HOLLOW_M = 0.65
+"""The radius of the tightest rounded corner."""
+FAMILIAR_M = 0.12
+"""An echo this near a solid of the map is that solid's."""
+LEASH_M = 0.25
+"""How far a robot may stray that could be anywhere, and so beside a zone."""
+
+
+class Tick(NamedTuple):
+    """What a job is told of the last move and the scan after it."""
+
+    step: Vector
+    """As the wheels reported it, or as it was sent."""
+    certain: bool
+    ranges: Vector
+    modes: dict[Mode, float]
+    """What came of the move, by the sonar."""
+    short: bool = False
+    """Whether the wheels say that they fell short."""
+
+
+class Session:
+    def __init__(
+        self,
+        profile: Profile,
+        methods: Methods | None = None,
+        stored: Arrays | None = None,
+        heartbeat: Callable[[], None] = lambda: None,
+        seed: int = 0,
+    ) -> None:
+        self.profile, self.methods, self.heartbeat = profile, methods or Methods(), heartbeat
+        self.sonar, self.body = profile.ring, profile.body
+        self.rng = np.random.default_rng(seed)
+        self.guard, self.teacher = Guard(self.sonar, self.body), Teacher()
+        self.motion = STILL
+        """What the robot has done, or been sent to do, since the last scan."""
+        self.tick = Tick(STILL.step, True, np.full(len(self.sonar), np.nan), {})
+        self.odometry = self._anchor = np.zeros(3)
+        self.deaf = np.zeros(len(self.sonar), bool)
+        self.scans = self.unsaved = 0
+        """Scans in this job, and changes to the map since it was last stored."""
+        self.progress: dict[str, object] = {}
+        self.path: Vector = np.empty((0, 2))
+        self.mapper: Mapper | None = None
+        """While there is one, each scan that is beyond doubt extends the map."""
+        self.exploring = False
+        self.wheels_trusted = True
+        """False while they are on trial."""
+        self._short = False
+        self._unwritten: list[Tick] = []
+        self.adopt(wire(profile, self.methods, stored, heartbeat))
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Work out now, between jobs, what would hold up the first step of the next."""
+        if self.mapped and self.map.fitted and not self.parts.codes:
+            _ = self.map.panorama
+
+    def adopt(self, parts: Parts) -> None:
+        self.parts, self.map = parts, parts.map
+        self.estimator = Estimator(self.map, parts.belief, self.body.radius)
+        self.costmap = Costmap(self.map, self.body)
+        self.lifelong: Lifelong | None = Lifelong(self.map, self.body.radius)
+
+    @contextmanager
+    def borrowing(self, parts: Parts) -> Iterator[None]:
+        """Use another map for a while, and learn nothing into it."""
+        own, costmap = self.parts, self.costmap
+        self.adopt(parts)
+        self.lifelong = None
+        try:
+            yield
+        finally:
+            self.adopt(own)
+            self.costmap = costmap
+
+    @property
+    def mapped(self) -> bool:
+        return len(self.map.samples) > 0
+
+    @property
+    def oriented(self) -> bool:
+        return self.estimator.oriented
+
+    @property
+    def pose(self) -> Vector:
+        """The best guess, which only `oriented` vouches for."""
+        return self.estimator.pose
+
+    def require_coordinates(self, what: str) -> None:
+        if self.parts.codes:
+            raise Fault(
+                "no_coordinates",
+                f"{what} needs coordinates, and an empirical topology has none. "
+                "Do without, or set another methods.topology.",
+            )
+
+    def arrays(self) -> Arrays:
+        self.unsaved = 0
+        return self.map.arrays()
+
+    # Sensing and orienting
+
+    def begin_job(self) -> None:
+        self.scans, self.progress = 0, {}
+        self.estimator.unattended()
+
+    def end_job(self) -> None:
+        self.end_mapping()
+        self.path, self.progress, self.exploring = np.empty((0, 2)), {}, False
+        self.costmap.clear_obstacles()
+        if self.parts.codes:
+            self.estimator.forget()
+
+    def left_alone(self) -> None:
+        """The robot may have been moved unseen."""
+        self.estimator.unattended(CARRIED_WHILE_OFF)
+        self.guard.forget()
+
+    def forget(self) -> None:
+        self.estimator.forget()
+        self.guard.forget()
+        if self.parts.codes:
+            self.parts.codes.belief.forget()
+
+    def observe(self, scan: Scan) -> Tick:
+        """Take in a scan, and the motion that led to it."""
+        (step, certain), self.motion = self.motion, STILL
+        self.deaf &= ~np.isfinite(scan.ranges)
+        ranges = np.where(self.deaf, np.nan, scan.ranges)
+        self.odometry, self.scans = compose(self.odometry, step), self.scans + 1
+        try:
+            self._orient(step, certain, scan._replace(ranges=ranges))
+        except BaseException:
+            self.forget()  # it has missed a move
+            raise
+        if self.teacher.lesson:
+            self.teacher.lesson.add(self.odometry, ranges, self.pose if self.oriented else None)
+        return self.tick
+
+    def _orient(self, step: Vector, certain: bool, scan: Scan) -> None:
+        estimator, ranges, codes = self.estimator, scan.ranges, self.parts.codes
+        if self.mapped and not (self.map.fitted or self.exploring):  # `learn` was cut short
+            self.map.fit()
+            self.unsaved += 1
+        if codes and codes.trained and not self.mapper:
+            codes.belief.update(step, ranges, certain)
+        breaks, carries, was_located = estimator.breaks, estimator.carries, self._located
+        made, modes = estimator.update(step, ranges, certain)
+        self.tick = Tick(step, certain, ranges, modes, self._short)
+        self._short = False
+        if estimator.breaks > breaks:
+            self.guard.forget()
+            self.end_mapping()
+            self._unwritten.clear()
+        # A sensation too many does no harm, and one that is overwritten is lost.
+        if self.teacher.lesson and (
+            estimator.breaks > breaks or estimator.continuity.carried > 0.1
+        ):
+            self.teacher.lesson.lift()
+        held = modes.get("held", 0) > 0.5 and certain and bool(step[:2].any())
+        self.guard.observe(made, scan._replace(bumped=scan.bumped or held))
+        as_sent = certain and modes["as sent"] > 0.5
+        self._unwritten.append(self.tick if as_sent else Tick(made, False, ranges, modes))
+        if self.mapper:
+            self._write(len(self._unwritten) - estimator.continuity.pending)
+        elif self.mapped:
+            self._unwritten = self._unwritten[-1:]
+            if self.lifelong and estimator.certainty >= SURE:
+                self.lifelong.offer(estimator.hypotheses[0], ranges)
+            elif self.lifelong and not self.oriented:
+                self.lifelong.doubt()
+        elif not self.exploring:
+            self._unwritten = self._unwritten[-1:]
+        if self.oriented:
+            self.guard.recognise(self._is_mapped)
+        if was_located or self._located or estimator.carries > carries:
+            self._anchor = self.odometry
+
+    # Mapping
+
+    def begin_mapping(self, afresh: bool = False) -> None:
+        """From the present pose; or on a new map, from where the job began."""
+        start = self.pose if self.mapped else None
+        self.mapper = Mapper(self.map, start, self.methods.learning == "online", afresh)
+        first, *others = self._unwritten or [self.tick]
+        self._unwritten = [first._replace(step=STILL.step, certain=True), *others]
+        self.estimator.continuity.restart()
+        self._write(len(self._unwritten))
+
+    def finish_mapping(self) -> None:
+        """Settle all the poses, and fit the map to them."""
+        if self.mapper:
+            if self.oriented:
+                self._write(len(self._unwritten))
+            self._place(self.mapper.refine())
+            self.unsaved += 1
+            self.end_mapping()
+        if not self.map.fitted:
+            self.map.fit()
+        if self.parts.codes:
+            self.parts.codes.recall()
+
+    def end_mapping(self) -> None:
+        """Scans that are still in doubt are left out."""
+        if self.mapper:
+            self.mapper.close()
+        self.mapper, self._unwritten = None, self._unwritten[-1:]
+
+    def _write(self, count: int) -> None:
+        assert self.mapper is not None
+        for _ in range(count):
+            step, certain, ranges, *_ = self._unwritten.pop(0)
+            self.unsaved += 1
+            self._place(self.mapper.add(step, ranges, certain))
+            if self.parts.codes:
+                known = certain and self.mapper.scans > 1
+                self.parts.codes.teach(step if known else None, ranges, self.heartbeat)
+            for pupil in self.parts.pupils:
+                pupil.teach()
+
+    def _place(self, pose: Vector) -> None:
+        covariance = MAPPED
+        for tick in self._unwritten:
+            pose, covariance = self.map.topology.predict(pose, covariance, tick.step)
+        self.estimator.belief.place(pose, covariance)
+
+    # Acting
+
+    def reach(self, turns: Vector, backwards: bool = False) -> Vector:
+        """How far a planner may drive after each turn, if the sonars work."""
+        courses = turns + math.pi * backwards
+        clear = self._proven_run(courses)
+        reach = np.minimum(self.guard.reach(turns, backwards, clear), self.short_of_zones(courses))
+        # The wall beside the robot may curve in ahead of it, unheard.
+        hollow = math.sqrt(2 * max(HOLLOW_M - self.body.radius, 0) * max(self.guard.room, 0))
+        wary = min(max(hollow, CREEP_M), WARY_M)
+        return np.minimum(reach, np.maximum(clear, wary))
+
+    def _proven_run(self, courses: Vector) -> Vector:
+        """How far the body stays on floor that the map has heard from near by."""
+        if not self.oriented or self.parts.codes:
+            return np.zeros(len(courses))
+        half = complex(self.body.length or 0, self.body.width or 0) / 2 or self.body.radius * (
+            0.7 + 0.9j
+        )
+        runs = np.linspace(0, LONGEST_MOVE_M, 11)
+        front = runs[:, None] + np.array(
+            [half, half.conjugate(), max(half.real, self.body.radius * 0.8)]
+        )
+        points = (
+            complex(*self.pose[:2]) + np.exp(1j * (self.pose[2] + courses))[:, None, None] * front
+        )
+        floor = self.map.floor
+        proven = floor.proven[floor.cells(np.stack([points.real, points.imag], axis=-1))].all(
+            axis=2
+        )
+        return np.asarray(runs[np.cumprod(proven[:, 1:], axis=1).sum(axis=1)])
+
+    def _is_mapped(self, points: Vector) -> Array:
+        floor, placed = self.map.floor, compose(self.pose, np.c_[points, np.zeros(len(points))])
+        return np.asarray(floor.clearance[floor.cells(placed)] < FAMILIAR_M)
+
+    def nearness(self, steps: Vector) -> Vector:
+        """The cost of ending each step near what is heard now, which the map may lack."""
+        rows = self.guard.reflectors
+        points = heard.points(rows[rows[:, heard.BOUNDS] > 0]) @ [1, 1j]
+        points = np.r_[points, self.guard.faint.points]
+        gaps = np.abs((steps[:, :2] @ [1, 1j])[:, None] - points).min(axis=1, initial=np.inf)
+        least = min(self.body.radius - 0.01, np.abs(points).min(initial=np.inf))
+        return np.where(gaps < least, np.inf, (self.costmap.inflation(gaps) - 1) * 0.1)
+
+    def allow(self, move: Move) -> Move:
+        """As much of `move` as the zones, and then the guard, permit."""
+        course = move.turn + math.pi * (move.forward < 0)
+        most = float(self.short_of_zones(np.array([course]))[0])
+        move = self.profile.rounded(Move(move.turn, min(max(move.forward, -most), most)))
+        clear = float(self._proven_run(np.array([course]))[0])
+        vouched = self.short_of_silence(course) >= abs(move.forward)
+        return self.profile.rounded(self.guard.allow(move, clear, vouched))
+
+    def moved(self, move: Move, motion: Motion) -> None:
+        self.motion, self._short = motion, motion.falls_short_of(self.profile.rounded(move))
+
+    def short_of_silence(self, course: float) -> float:
+        """How far echoes, or a map that expects none here, vouch for the floor on a course."""
+        reach = float(self.guard.short_of_silence(np.array([course]))[0])
+        died = self.guard.silent and self.guard.expects_echoes and self.sonar.all_round
+        if reach < LONGEST_MOVE_M and self.oriented and not (self.exploring or died):
+            floor, ahead = self.map.floor, np.array([[0.0, 0.0, course]])
+            if self.map.field.expect(self.pose[None], ahead)[1][0, 0] < 0.5:
+                runs = np.linspace(0, LONGEST_MOVE_M, 11)
+                way = np.array([Move(course, run).step for run in runs[1:]])
+                cells = floor.cells(compose(self.pose, way))
+                known = floor.covered[cells] & (floor.clearance[cells] > self.body.radius)
+                return max(reach, float(runs[np.cumprod(known).sum()]))
+        return reach
+
+    def short_of_zones(self, courses: Vector) -> Vector:
+        if not self.costmap.zones:
+            return np.full(len(courses), np.inf)
+        live = [h for h in self.estimator.hypotheses if math.exp(h.weight) > 1 - SURE]
+        reach = zones.reach(self.costmap.zones, self.costmap.fence, live, self.body.radius, courses)
+        if self._located:
+            return reach
+        start = complex(*between(self.odometry, self._anchor)[:2]) * np.exp(-1j * courses)
+        leash = start.real + np.sqrt(np.maximum(LEASH_M**2 - start.imag**2, 0))
+        return np.asarray(np.minimum(reach, leash.clip(0)))
+
+    @property
+    def leashed(self) -> bool:
+        return bool(self.costmap.zones) and not self._located
+
+    @property
+    def _located(self) -> bool:
+        """Whether the robot is surely at one of its hypotheses."""
+        estimator = self.estimator
+        return estimator.belief.elsewhere + estimator.continuity.carried < 1 - SURE

@@ -1,0 +1,1 @@
+"""Poses for the scans, the mapper, lifelong learning, and plan import."""
