@@ -7,6 +7,7 @@ from contextlib import closing
 import numpy as np
 from scipy.spatial import KDTree
 
+from cnmd.planning.costmap import EXPLORING_SQUEEZE_M
 from cnmd.faults import Fault
 from cnmd.jobs.gather import gather
 from cnmd.jobs.job import Job, Steps, known_pose
@@ -78,15 +79,15 @@ def _explore(session: Session) -> Steps[Vector]:
         yield from _cover(session, trip, wanted)
         obstacles = costmap.obstacles
         costmap.clear_obstacles()
-        left = _openings(session)
-        if not len(left):
+        left, doubtful = _openings(session), _openings(session, squeeze=EXPLORING_SQUEEZE_M)
+        if not len(doubtful):
             break
         floor = session.map.floor
         retried = np.r_[
-            left, session.pose[None, :2], obstacles[floor.proven[floor.cells(obstacles)]]
+            doubtful, session.pose[None, :2], obstacles[floor.proven[floor.cells(obstacles)]]
         ]
         costmap.add_obstacles(obstacles[KDTree(retried).query(obstacles)[0] > RETRIED_M])
-        wanted.take_up(left, RETRIED_M)
+        wanted.take_up(doubtful, RETRIED_M)
     if len(left) and session.guard.reach(local.TURNS).max() < local.SHORTEST_M:
         raise Fault("cramped", "The robot has no safe way on. Pull it clear, and learn again.")
     trip.unknown = False
@@ -95,8 +96,8 @@ def _explore(session: Session) -> Steps[Vector]:
     return left
 
 
-def _openings(session: Session, fences: bool = True) -> Vector:
-    costs = session.costmap.costs(session.pose, unknown=True, squeeze=0.0, fences=fences)
+def _openings(session: Session, fences: bool = True, squeeze: float = 0.0) -> Vector:
+    costs = session.costmap.costs(session.pose, unknown=True, squeeze=squeeze, fences=fences)
     return frontiers.unvisited(session.map.floor, costs, session.pose)
 
 

@@ -144,7 +144,8 @@ class Occupancy:
             return
         rows = heard.placed(pose, ballot.reflectors)
         # Several beams do not share a ghost, and a near reflector is placed best.
-        weights = (1 + 2 * (rows[:, BEAMS] > 1)) * (1 + 2 * (rows[:, RANGE] < NEAR_M))
+        near = rows[:, RANGE] < NEAR_M
+        weights = np.where(rows[:, BEAMS] > 1, 3 + 6 * near, 1 + near)
         hits = np.c_[(heard.points(rows) - self.corner) / CELL_M, rows[:, BEARING], weights]
         driven = math.dist(before, pose[:2]) < 1.2 * LONGEST_MOVE_M
         ends = (np.array([pose[:2], before if driven else pose[:2]]) - self.corner) / CELL_M
@@ -253,8 +254,9 @@ def _judge(votes: Array, verdicts: Array) -> None:
                 hits += cell[HITS + sector]
                 passes += cell[PASSES + sector]
             stands = False
-            # A lone echo may be a ghost, which pulses from any side refute.
-            if hits and not cell[TRODDEN] and (hits > 3 or passes < 2 * hits):
+            # One beam's echo may be a ghost, or a door's edge heard aside, which would shut the
+            # door. Few echoes are refuted by pulses from any side.
+            if hits > 2 and not cell[TRODDEN] and (hits > 3 or passes < 2 * hits):
                 for sector in range(SECTORS):
                     refuted = behind = 0
                     for beside in range(sector - 1, sector + 2):
