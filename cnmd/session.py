@@ -26,7 +26,7 @@ from cnmd.wiring import Parts, wire
 STILL = Motion(np.zeros(3))
 MAPPED = np.diag([0.02, 0.02, 0.02]) ** 2
 """The doubt in a pose that SLAM gives."""
-WARY_M = 0.28
+WARY_M = 0.2
 """A sharp corner is heard only from about this near."""
 HOLLOW_M = 0.65
 """The radius of the tightest rounded corner."""

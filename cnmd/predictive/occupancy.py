@@ -38,7 +38,7 @@ NEAR_M = 0.7
 """A nearer echo outvotes more pulses, some of which were bound to glance off."""
 PROVEN_M = 0.6
 """Floor this near, and nearer than every echo, is clear whatever the shapes round it.
-It takes two sweeps, as a sharp corner may lie between the beams of one."""
+It takes three sweeps, as a sharp corner may lie between the beams of two."""
 HITS, PASSES = 0, SECTORS
 COVERED, PROVEN, TRODDEN = range(2 * SECTORS, 2 * SECTORS + 3)
 _BORDER_M = REACH_M + FARTHEST_M + 0.5
@@ -189,7 +189,7 @@ class Occupancy:
         free = ndimage.map_coordinates(floor, local.T // plan.resolution, order=0).reshape(
             rows.shape
         )
-        self._votes[..., COVERED] = self._votes[..., PROVEN] = 2 * free
+        self._votes[..., COVERED] = self._votes[..., PROVEN] = 3 * free
         for sector in range(0, SECTORS, SECTORS // 4):
             angle = sector * math.tau / SECTORS
             facing = ~free & np.roll(free, (round(math.sin(angle)), round(math.cos(angle))), (0, 1))
@@ -267,5 +267,5 @@ def _judge(votes: Array, verdicts: Array) -> None:
                     stands |= cell[HITS + sector] > 0 and cell[HITS + sector] >= refuted
             solid[row, column], trodden[row, column] = stands, cell[TRODDEN] > 0
             covered[row, column] = not stands and (cell[COVERED] > 0 or cell[TRODDEN] > 0)
-            proven[row, column] = not stands and cell[PROVEN] > 1
+            proven[row, column] = not stands and cell[PROVEN] > 2
             free[row, column] = covered[row, column] or (passes > 0 and not stands)
