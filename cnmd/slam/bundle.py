@@ -117,8 +117,7 @@ class Bundle:
         if len(self._free) > window / 2:
             redundancies = 1 - ((slopes @ covariance) * slopes).sum(axis=1)
             scan = self._moved[middle : middle + 1]
-            step, next_turn = self._scans.steps.rows[scan], self._scans.next_turns(scan)
-            self._calibration.learn_noise(step, next_turn, errors, redundancies)
+            self._calibration.learn_noise(self._scans.sizes(scan), errors, redundancies)
 
     def _add_calibration(self) -> None:
         root = np.linalg.cholesky(self._calibration.information).T
@@ -127,8 +126,7 @@ class Bundle:
 
     def _add_wheels(self) -> None:
         moved, poses, steps = self._moved, self._poses, self._scans.steps.rows
-        next_turns = self._scans.next_turns(moved)
-        said, by_term = motion(steps[moved], next_turns)
+        said, by_term = motion(steps[moved], self._scans.turns(moved))
         dx, dy, turn, jitter_change = (poses[moved] - poses[moved - 1]).T
         heading, jitter = poses[moved, 2:].T
         cos, sin = np.cos(heading - jitter), np.sin(heading - jitter)
@@ -147,7 +145,7 @@ class Bundle:
         slopes = np.concatenate([np.array(by_pose).transpose(2, 0, 1), -by_term], axis=2)
         terms = np.tile(np.arange(TERMS), (len(moved), 1))
         columns = np.hstack([self._columns[moved - 1], self._columns[moved], terms])
-        noise = self._calibration.noise(steps[moved], next_turns)
+        noise = self._calibration.noise_factor * self._calibration.noise(self._scans.sizes(moved))
         noise = np.hypot(noise, self._scans.doubts.rows[moved])
         weights = cauchy(errors / noise, _WHEEL_WIDTH) / noise
         self._wheel_rows = columns, slopes * weights[:, :, None], errors * weights
@@ -164,7 +162,7 @@ class Bundle:
         x, y, normal, _ = self.landmarks.walls[wall].T
         sonar_x, sonar_y, bearing = echoes.sonars(self._poses).T
         robot_x, robot_y = self._poses[echoes.scans, :2].T
-        slant = self._outside_cone(bearing - normal)
+        slant = self._outside_cone(bearing - normal) * (echoes.spreads == 0)
         nx, ny, aside = np.cos(normal), np.sin(normal), echoes.ranges * np.sin(slant)
         errors = (sonar_x - x) * nx + (sonar_y - y) * ny + echoes.ranges * np.cos(slant)
         across = (sonar_y - y) * nx - (sonar_x - x) * ny + aside
@@ -182,6 +180,14 @@ class Bundle:
             _WALL_WEIGHT
             * cauchy(deviations, self._trust.echo_width)
             / np.sqrt(variance * roughness[wall]),
+        )
+        sharp = echoes.spreads > 0
+        errors, spreads = wrap(normal - bearing)[sharp], echoes.spreads[sharp]
+        self._squares.add(
+            np.column_stack([self._columns[echoes.scans, 2], own + 1])[sharp],
+            np.tile([-1.0, 1.0], (len(errors), 1)),
+            errors,
+            _WALL_WEIGHT * cauchy(errors / spreads, self._trust.echo_width) / spreads,
         )
 
     def _add_posts(self, first: int, slack: float) -> None:
@@ -201,17 +207,24 @@ class Bundle:
         self._squares.add(
             columns,
             np.column_stack([-ux, -uy, ux * arm_y - uy * arm_x, ux, uy, bulge]),
-            errors + _RADIUS_M * bulge,
+            errors + _RADIUS_M * bulge * (echoes.spreads == 0),
             self._trust.post_weight
             * cauchy(errors / np.hypot(noise, slack), self._trust.echo_width)
             / noise,
         )
         outside = self._outside_cone(direction - sonars[:, 2])
+        weights = np.where(outside, 1, _IN_CONE_WEIGHT) / (
+            noise + distance * self._terms[HALF_CONE]
+        )
+        sharp = echoes.spreads > 0
+        outside[sharp], spreads = wrap(direction - sonars[:, 2])[sharp], echoes.spreads[sharp]
+        weights[sharp] = _WALL_WEIGHT * cauchy(outside[sharp] / spreads, self._trust.echo_width)
+        weights[sharp] /= noise[sharp] + distance[sharp] * spreads
         self._squares.add(
             columns[:, :-1],
             np.column_stack([uy, -ux, -uy * arm_y - ux * arm_x, -uy, ux]),
             distance * outside,
-            np.where(outside, 1, _IN_CONE_WEIGHT) / (noise + distance * self._terms[HALF_CONE]),
+            weights,
         )
         radii = first + 2 + 3 * np.arange(len(self.landmarks.posts))[:, None]
         self._squares.add(radii, np.ones(radii.shape), np.zeros(len(radii)), 1 / _RADIUS_SPREAD_M)

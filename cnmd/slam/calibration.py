@@ -24,6 +24,8 @@ _LEAST_NOISE = np.array([0.003, 0.003, 0.003, 0.002])
 """Metres or radians, even at rest."""
 _NOISES = np.array([[0.028, 0.011], [0.016, 0.011], [0.014, 0.044], [0.006, 0.015]])
 """The first guess at each kind of noise, by root metre and by radian: that of middling wheels."""
+_GROWS_WITH = np.array([[0, 1], [0, 1], [0, 1], [0, 2]])
+"""The columns of `Scans.sizes` that those multiply."""
 _FLOORS = np.array([[0.012, 0.002], [0.005, 0.002], [0.01, 0.015], [0.001, 0.002]])
 """Those of good wheels. Lower, the estimate would only confirm itself."""
 _GUESS_WEIGHT = 0.5
@@ -44,11 +46,16 @@ class Wheels(NamedTuple):
 
 
 class Calibration:
-    def __init__(self, cone: float) -> None:
+    def __init__(self, cone: float, at_rest: bool = False) -> None:
+        """A robot that turns `at_rest` hardly shifts as it does so."""
         self.terms = np.zeros(TERMS)
         self.terms[HALF_CONE] = np.clip(cone / 2, *HALF_CONE_LIMITS_RAD)
         self.information = np.diag(_TERM_SPREADS**-2)
         self._variances = _NOISES**2
+        if at_rest:
+            self._variances[[ALONG, ACROSS], 1] = _FLOORS[[ALONG, ACROSS], 1] ** 2
+        self.noise_factor = 1.0
+        """What a particle filter has found the noise to be, over what `noise` says."""
         self._evidence = np.full(_NOISES.shape, _GUESS_WEIGHT)
 
     @property
@@ -60,9 +67,9 @@ class Calibration:
         scale, turn_scale, drift = self.terms[:3].tolist()
         return Wheels(1 / (1 - scale), 1 / (1 - turn_scale), drift / (1 - turn_scale))
 
-    def noise(self, steps: Vector, next_turns: Vector) -> Vector:
+    def noise(self, sizes: Vector) -> Vector:
         """For each step, the standard deviations ALONG, ACROSS, in HEADING and of JITTER."""
-        variances = (_sizes(steps, next_turns) * self._variances).sum(axis=2)
+        variances = (sizes[:, _GROWS_WITH] * self._variances).sum(axis=2)
         return np.asarray(np.sqrt(_LEAST_NOISE**2 + variances))
 
     def learn_terms(self, terms: Vector, covariance: Vector, share: float) -> None:
@@ -74,26 +81,15 @@ class Calibration:
         self.information *= _MEMORY
         self.information += (1 - _MEMORY) * np.diag(_TERM_SPREADS**-2)
 
-    def learn_noise(
-        self, step: Vector, next_turn: Vector, errors: Vector, redundancies: Vector
-    ) -> None:
+    def learn_noise(self, size: Vector, errors: Vector, redundancies: Vector) -> None:
         """Variance component estimation, from one step's weighted errors after adjustment."""
-        shares = _sizes(step, next_turn)[0] * self._variances / self.noise(step, next_turn).T ** 2
+        shares = size[0, _GROWS_WITH] * self._variances / self.noise(size).T ** 2
         self._evidence = _MEMORY * self._evidence + shares * redundancies[:, None] + 1e-3
         surprise = shares * (_UNDERSTATEMENT * errors**2 - redundancies)[:, None]
         self._variances = np.maximum(self._variances * (1 + surprise / self._evidence), _FLOORS**2)
 
 
-def _sizes(steps: Vector, next_turns: Vector) -> Vector:
-    """What each kind of variance grows with: metres, and squared radians."""
-    sizes = np.empty((len(steps), *_NOISES.shape))
-    sizes[:, :, 0], sizes[:, :, 1] = np.hypot(steps[:, :1], steps[:, 1:2]), steps[:, 2:] ** 2
-    # A scan lies between two steps, and the robot is turning then if it does in either.
-    sizes[:, JITTER, 1] = (sizes[:, JITTER, 1] + next_turns**2) / 2
-    return sizes
-
-
-def motion(steps: Vector, next_turns: Vector) -> tuple[Vector, Vector]:
+def motion(steps: Vector, turns: Vector) -> tuple[Vector, Vector]:
     """Each step as ALONG, ACROSS, HEADING and JITTER, and how those change with each term."""
     ahead, left, turn = steps.T
     cos, sin = np.cos(turn), np.sin(turn)
@@ -103,5 +99,5 @@ def motion(steps: Vector, next_turns: Vector) -> tuple[Vector, Vector]:
     slopes[:, ALONG, CRAB], slopes[:, ACROSS, CRAB] = -across, along
     slopes[:, ALONG, LEVER], slopes[:, ACROSS, LEVER] = 1 - cos, sin
     slopes[:, HEADING, TURN_SCALE], slopes[:, HEADING, DRIFT] = turn, along
-    slopes[:, JITTER, LAG], slopes[:, JITTER, LEAD] = turn, next_turns
+    slopes[:, JITTER, LAG], slopes[:, JITTER, LEAD] = turns.T
     return np.column_stack([along, across, turn, np.zeros_like(turn)]), slopes

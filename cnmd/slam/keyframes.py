@@ -16,7 +16,7 @@ _LONGEST_STEP_M = 5.0
 
 
 class Keyframes:
-    """Adds key scans to `scans`, and lets each other scan ride on the key before it."""
+    """Adds keyframes to `scans`, and lets each other scan ride on the keyframe before it."""
 
     def __init__(self, sonar: Sonar, scans: Scans) -> None:
         self._sonar, self._scans = sonar, scans
@@ -24,18 +24,11 @@ class Keyframes:
         self._offset = np.zeros(3)
         self._last: Vector | None = None
         self._heard = np.full((len(sonar), 3), np.nan)
-        """The offset at which each reading was new, if that was since the last key."""
+        """The offset at which each reading was new, if that was since the last keyframe."""
 
     def add(self, step: Vector, sensation: Vector, certain: bool) -> bool:
-        """True if the scan became a key."""
-        if not np.isfinite(step).all():
-            raise BadInput(f"The step {step} is not finite. Check the robot's odometry.")
-        length = math.hypot(step[0], step[1])
-        if length > _LONGEST_STEP_M:
-            step, length, certain = step * [0, 0, 1], _LONGEST_STEP_M, False
-        doubt = np.array([length, 0, abs(step[2]), 0]) * (not certain)
-        # Not wrapped: a half turn to the left errs otherwise than one to the right.
-        offset = np.append(compose(self._offset, step)[:2], self._offset[2] + step[2])
+        """True if the scan became a keyframe."""
+        offset, doubt, certain = self._follow(step, certain)
         moved = math.hypot(offset[0], offset[1]) >= _APART_M or abs(offset[2]) >= _APART_RAD
         is_key = self._last is None or moved or not certain
         # A slow sonar repeats its reading, which belongs where it was first heard.
@@ -51,3 +44,15 @@ class Keyframes:
 
     def poses(self, key_poses: Vector, which: slice = slice(None)) -> Vector:
         return compose(key_poses[self._keys.rows[which], :3], self._offsets.rows[which])
+
+    def _follow(self, step: Vector, certain: bool) -> tuple[Vector, Vector, bool]:
+        """The offset from the last keyframe after a step, its doubt, and whether it is certain."""
+        if not np.isfinite(step).all():
+            raise BadInput(f"The step {step} is not finite. Check the robot's odometry.")
+        length = math.hypot(step[0], step[1])
+        if length > _LONGEST_STEP_M:
+            step, length, certain = step * [0, 0, 1], _LONGEST_STEP_M, False
+        doubt = np.array([length, 0, abs(step[2]), 0]) * (not certain)
+        # Not wrapped: a half turn to the left errs otherwise than one to the right.
+        offset = np.append(compose(self._offset, step)[:2], self._offset[2] + step[2])
+        return offset, doubt, certain

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from cnmd.slam import specular
 from cnmd.slam.arcs import Arcs, tabulate
 from cnmd.slam.point_landmarks import find_posts, post_misfits
 from cnmd.slam.scans import Echoes
@@ -23,7 +24,10 @@ class Landmarks:
         self.walls, self.posts = np.zeros((0, 4)), np.zeros((0, 2))
         self.wall_of, self.post_of = np.full((2, len(echoes.ranges)), -1)
         """For each echo, or -1."""
-        if len(echoes.ranges):
+        if echoes.spreads.any():
+            found = specular.find_landmarks(echoes, poses, slack)
+            self.walls, self.wall_of, self.posts, self.post_of = found
+        elif len(echoes.ranges):
             arcs = Arcs(echoes, poses, half_cone, slack)
             self.walls, wall_of = find_walls(arcs)
             self.posts, post_of = find_posts(arcs, wall_of >= 0)

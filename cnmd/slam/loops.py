@@ -82,9 +82,9 @@ class Loops:
     def _lay_chain(self) -> None:
         first = self._scans.first
         nodes = self._reckoning.poses.rows[first::_STRIDE, :3]
-        moved = slice(first + 1, first + 1 + _STRIDE * (len(nodes) - 1))
-        steps = self._scans.steps.rows[moved]
-        noises = self._calibration.noise(steps, steps[:, 2])[:, :3]
+        moved = first + 1 + np.arange(_STRIDE * (len(nodes) - 1))
+        sizes = self._scans.sizes(moved)
+        noises = self._calibration.noise(sizes)[:, :3]
         steadiness = self._reckoning.steadiness.rows[moved]
         noises[:, 2] *= np.maximum(_LEAST_TURN_SHARE, (1 + steadiness) ** -0.5)
         # The search has found most of a doubtful move.

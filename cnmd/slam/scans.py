@@ -1,4 +1,4 @@
-"""The key scans of a survey, and their echoes."""
+"""The keyframes, and their echoes."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ _RANGE_NOISE_M, _RANGE_NOISE_SHARE = 0.015, 0.01
 """A cheap sonar's own noise, its half-inch steps, and walls that are not quite flat."""
 _NEAREST_M, _FARTHEST_M = 0.01, 6.0
 """Beyond that an arc is too long to say where anything is."""
+_MOST_REFLECTORS = 12
+"""The nearest of a sweep, if the robot has fewer sonars than this."""
 
 
 class Table:
@@ -38,6 +40,8 @@ class Echoes(NamedTuple):
     beams: Array
     mounts: Vector
     ranges: Vector
+    spreads: Vector
+    """Of a reflector's bearing, which is its mount's. It is 0 for the echo of a cone."""
 
     @property
     def noise(self) -> Vector:
@@ -59,28 +63,55 @@ class Scans:
         """What the wheels said of the way from the scan before."""
         self.doubts = Table(4)
         """How far off each step may be beyond the wheels' usual noise, and in the same form."""
-        self.mounts = Table(len(sonar), 3)
+        self.turning = Table()
+        """The sum of the squares of each step's turns, by which its heading errs."""
+        self.width = max(len(sonar), _MOST_REFLECTORS)
+        self.mounts = Table(self.width, 3)
         """Where each sonar was when it fired, in the scan's frame."""
-        self.ranges = Table(len(sonar))
-        self.contacts = Table(len(sonar), 3)
+        self.ranges = Table(self.width)
+        self.spreads = Table(self.width)
+        self.contacts = Table(self.width, 3)
         """See `Landmarks.contacts`."""
 
     def __len__(self) -> int:
         return len(self.steps.rows)
 
     def append(self, step: Vector, doubt: Vector, mounts: Vector, ranges: Vector) -> None:
-        nearest, farthest = self._limits
         self.steps.append(step)
         self.doubts.append(doubt)
-        self.mounts.append(mounts)
-        self.ranges.append(np.where((ranges > nearest) & (ranges < farthest), ranges, np.nan))
-        self.contacts.append(np.nan)
+        self.turning.append(step[2] ** 2)
+        for table in self.mounts, self.ranges, self.spreads, self.contacts:
+            table.append(0)
+        self.set_echoes(-1, mounts, ranges, np.zeros(len(ranges)))
 
-    def next_turns(self, scans: Array) -> Vector:
-        """The turn of the step after each scan. The newest is taken to go on as it came."""
-        return np.asarray(self.steps.rows[np.minimum(scans + 1, len(self) - 1), 2])
+    def set_echoes(self, scan: int, mounts: Vector, ranges: Vector, spreads: Vector) -> None:
+        (nearest, farthest), count = self._limits, min(len(ranges), self.width)
+        ranges = np.where((ranges > nearest) & (ranges < farthest), ranges, np.nan)
+        self.ranges.rows[scan] = self.contacts.rows[scan] = np.nan
+        for table, rows in (self.mounts, mounts), (self.ranges, ranges), (self.spreads, spreads):
+            table.rows[scan, :count] = rows[:count]
+
+    def sizes(self, scans: Array) -> Vector:
+        """What each step's errors grow with: metres, squared turns, and those about its scan."""
+        steps = self.steps.rows[scans]
+        return np.column_stack(
+            [
+                np.hypot(*steps[:, :2].T),
+                self.turning.rows[scans],
+                (self.turns(scans) ** 2).mean(axis=1),
+            ]
+        )
+
+    def turns(self, scans: Array) -> Vector:
+        """The turns before and after each scan, which blur its heading.
+
+        The newest is taken to go on as it came. A sweep's turns are over before its scans.
+        """
+        turns = self.steps.rows[np.minimum(scans[:, None] + [0, 1], len(self) - 1), 2]
+        return np.asarray(turns * ~self.spreads.rows[scans].any(axis=1, keepdims=True))
 
     def echoes(self, scans: Array) -> Echoes:
         rows, beams = np.nonzero(np.isfinite(self.ranges.rows[scans]))
         rows = scans[rows]
-        return Echoes(rows, beams, self.mounts.rows[rows, beams], self.ranges.rows[rows, beams])
+        tables = self.mounts, self.ranges, self.spreads
+        return Echoes(rows, beams, *(table.rows[rows, beams] for table in tables))

@@ -53,11 +53,11 @@ class SlidingWindow:
 
     def _guess(self) -> Vector:
         """Search for the newest scan's pose, which least squares would not find after a slip."""
-        newest = len(self.poses.rows)
-        steps, doubt = self._scans.steps.rows[newest:], self._scans.doubts.rows[newest]
-        said, by_term = motion(steps, steps[:, 2])
+        newest = np.array([len(self.poses.rows)])
+        steps, doubt = self._scans.steps.rows[newest], self._scans.doubts.rows[newest[0]]
+        said, by_term = motion(steps, self._scans.turns(newest))
         step = said[0] + by_term[0] @ self._calibration.terms
-        noise = self._calibration.noise(steps, steps[:, 2])[0]
+        noise = self._calibration.noise(self._scans.sizes(newest))[0]
         poses, priors = self._candidates(step, np.hypot(noise, doubt), _LEAST_PRIOR)
         if self._landmarks is None:
             return np.asarray(poses[priors.argmax()])
@@ -66,7 +66,7 @@ class SlidingWindow:
             ran = poses[:, 2] - poses[priors.argmax(), 2] + step[HEADING] / 2
             possible = np.abs(ran) < abs(step[HEADING]) / 2 + 4 * np.hypot(*noise[HEADING:])
             poses, priors = poses[possible], priors[possible]
-        echoes = self._scans.echoes(np.array([newest]))
+        echoes = self._scans.echoes(newest)
         fits = self._landmarks.explain(echoes, poses, _SEARCH_SLACK_M)
         best, usual = np.argmax(fits + priors), self._usual_fit
         self._usual_fit += (fits[best] - usual) / 10

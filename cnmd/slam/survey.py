@@ -2,6 +2,7 @@
 
 There are two sets of poses. The reckoned ones drift, but no closure can spoil them, so a closure
 can always be undone. The survey's own are those, bent by the closures and tied to earlier visits.
+A robot that sweeps has too few echoes for either, and a particle filter keeps its poses.
 """
 
 from collections.abc import Callable
@@ -15,8 +16,10 @@ from cnmd.slam.calibration import Calibration, Wheels
 from cnmd.slam.keyframes import Keyframes
 from cnmd.slam.landmarks import Landmarks
 from cnmd.slam.loops import Loops
+from cnmd.slam.particles import Particles
 from cnmd.slam.scans import Scans, Table
 from cnmd.slam.sliding_window import SlidingWindow
+from cnmd.slam.sweeps import SweepKeyframes, sweeps_specular_walls
 from cnmd.sonar import Sonar
 from cnmd.space import Array, Vector, between, compose
 
@@ -33,6 +36,8 @@ _FEWEST_ROUNDS, _MOST_ROUNDS, _REFINING_ECHOES = 6, 32, 600_000
 _PART_ECHOES, _MOST_HELD = 32_000, 600
 """Of one part of a refinement, which bounds its memory and the time between heartbeats."""
 _SIGHT_M = 6.0
+_TRIAL = 200
+"""Scans, within which a robot shows that it sweeps. They are all taken in again then."""
 _BATCH = 300
 """Stored scans whose surfaces are found together."""
 
@@ -40,14 +45,29 @@ _BATCH = 300
 class Survey:
     def __init__(self, sonar: Sonar, heartbeat: Callable[[], None] = lambda: None) -> None:
         self._sonar, self._heartbeat = sonar, heartbeat
-        self._scans, self._calibration = Scans(sonar), Calibration(sonar.cone)
+        self._start: Vector | None = None
+        self._stored = np.zeros((0, 3)), np.zeros((0, len(sonar)))
+        self._trial: list[tuple[Vector, Vector, bool]] | None = None if sonar.all_round else []
+        """The first scans, kept while they may yet show that the robot sweeps."""
+        self._begin(sweeping=False)
+
+    def _begin(self, sweeping: bool) -> None:
+        sonar, heartbeat, (poses, sensations) = self._sonar, self._heartbeat, self._stored
+        self._scans, self._calibration = Scans(sonar), Calibration(sonar.cone, sweeping)
         self._keys = Keyframes(sonar, self._scans)
+        self._particles: Particles | None = None
         self._reckoning = SlidingWindow(self._scans, self._calibration)
         self._loops = Loops(
             self._scans, self._calibration, self._reckoning, heartbeat, sonar.all_round
         )
         self._poses = Table(4)
-        self._start: Vector | None = None
+        for pose, sensation in zip(poses, sensations, strict=True):
+            self._scans.append(np.zeros(3), np.zeros(4), sonar.mounts, sensation)
+            self._place(pose)
+        self._scans.first = len(poses)
+        if sweeping:
+            self._keys = keys = SweepKeyframes(sonar, self._scans, self._calibration)
+            keys.gather(poses, sensations)
 
     @classmethod
     def resume(
@@ -60,10 +80,8 @@ class Survey:
     ) -> Self:
         """Extend stored scans, whose poses stay put. The next step starts from `start_pose`."""
         survey = cls(sonar, heartbeat)
-        for pose, sensation in zip(poses, sensations, strict=True):
-            survey._scans.append(np.zeros(3), np.zeros(4), sonar.mounts, sensation)
-            survey._place(pose)
-        survey._scans.first, survey._start = len(poses), start_pose.copy()
+        survey._stored, survey._start = (poses.copy(), sensations.copy()), start_pose.copy()
+        survey._begin(sweeping=False)
         survey._find_stored_surfaces()
         return survey
 
@@ -82,11 +100,14 @@ class Survey:
 
         If the heartbeat raises, the scan has been taken in and the survey can go on.
         """
-        if self._keys.add(step, sensation, certain):
-            if len(self._scans) == self._scans.first + 1:
-                self._place(np.zeros(3) if self._start is None else compose(self._start, step))
-            else:
-                self._advance()
+        is_key = self._keys.add(step, sensation, certain)
+        if trial := self._shows_sweeps(step, sensation, certain):
+            self._begin(sweeping=True)
+            for scan in trial:
+                if self._keys.add(*scan):
+                    self._advance(scan[0])
+        elif is_key:
+            self._advance(step)
         self._heartbeat()
         return np.asarray(self._keys.poses(self._poses.rows, slice(-1, None))[0])
 
@@ -127,7 +148,31 @@ class Survey:
         self._poses.append(np.r_[pose, 0])
         self._reckoning.place(np.r_[pose, 0])
 
-    def _advance(self) -> None:
+    def _shows_sweeps(
+        self, step: Vector, sensation: Vector, certain: bool
+    ) -> list[tuple[Vector, Vector, bool]]:
+        """The scans so far, at the moment when they show that the robot sweeps; else none."""
+        if (trial := self._trial) is None:
+            return []
+        trial.append((step.copy(), sensation.copy(), certain))
+        steps, sensations, _ = map(np.array, zip(*trial, strict=True))
+        sweeping = sweeps_specular_walls(self._sonar, steps, sensations)
+        if sweeping or len(trial) == _TRIAL:
+            self._trial = None
+        return trial if sweeping else []
+
+    def _advance(self, step: Vector) -> None:
+        if len(self._scans) == self._scans.first + 1:
+            self._place(np.zeros(3) if self._start is None else compose(self._start, step))
+            if isinstance(self._keys, SweepKeyframes):
+                self._particles = Particles(self._scans, self._calibration, self._poses.rows)
+        elif self._particles:
+            self._poses.append(0)
+            self._particles.advance(self._poses.rows)
+        else:
+            self._slide()
+
+    def _slide(self) -> None:
         self._reckoning.advance()
         reckoned = self._reckoning.poses.rows
         pose = compose(self._poses.rows[-1, :3], between(*reckoned[-2:, :3]))

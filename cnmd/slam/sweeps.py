@@ -1,0 +1,114 @@
+"""Keyframes for a robot that has few sonars, and turns on the spot to look about.
+
+Its pulses glance off smooth walls, so each reading is the distance to the foot of a wall's normal or
+to a point, however far off the beam's axis. Only the whole sweep tells the bearing.
+"""
+
+import math
+
+import numpy as np
+
+from cnmd.robot.reflectors import (
+    BEAMS,
+    BEARING,
+    EXTENT,
+    LATE_M,
+    NOISE_SHARE,
+    RANGE,
+    Sweep,
+    X,
+    Y,
+)
+from cnmd.slam.calibration import Calibration
+from cnmd.slam.keyframes import Keyframes
+from cnmd.slam.scans import Scans
+from cnmd.sonar import Sonar
+from cnmd.space import Vector, between, compose, wrap
+
+_SPOT_M = 0.1
+_MOST_TURNING = 16.0
+"""Squared radians, after which the wheels no longer hold a sweep together."""
+_LEAST_SPREAD_RAD, _LONE_SPREAD_RAD, _EXTENT_SHARE = 0.09, 0.2, 0.6
+"""Of a reflector's bearing: at best, if one beam heard it, and as a share of its bounds."""
+_CORE_RAD = 0.4
+"""Farther off axis an echo is weak, and so late."""
+_STILL_M, _LOOK_RAD, _FEWEST_LOOKS, _LOOKING_SHARE = 0.002, 0.2, 6, 0.2
+"""A robot looks about if so many steps, and such a share, are turns on the spot of that size."""
+_SLANTS_RAD, _SLANT_TOLERANCE, _MOST_SLANTING = (0.6, 1.1), 0.12, 0.25
+"""Beams so far from a scan's nearest echo show whether walls answer at a slant."""
+
+
+def sweeps_specular_walls(sonar: Sonar, steps: Vector, sensations: Vector) -> bool:
+    """Whether a robot looks about on the spot, among walls that are silent at a slant."""
+    looks = (np.hypot(*steps[:, :2].T) < _STILL_M) & (np.abs(steps[:, 2]) > _LOOK_RAD)
+    if looks.sum() < max(_FEWEST_LOOKS, _LOOKING_SHARE * len(steps)):
+        return False
+    return slanting_share(sonar, sensations) < _MOST_SLANTING
+
+
+def slanting_share(sonar: Sonar, sensations: Vector) -> float:
+    """How often a beam beside the nearest echo reads what a flat wall there would give its cone."""
+    ranges = np.where(sensations > sonar.min_range, sensations, np.inf)
+    heard = np.isfinite(ranges).any(axis=1)
+    ranges = ranges[heard]
+    apart = np.abs(wrap(sonar.bearings - sonar.bearings[ranges.argmin(axis=1), None]))
+    asked = (apart > _SLANTS_RAD[0]) & (apart < _SLANTS_RAD[1]) & ~np.isnan(sensations[heard])
+    depths = ranges * np.cos(apart - sonar.cone / 2) / ranges.min(axis=1, keepdims=True)
+    answers = np.abs(depths[asked] - 1) < _SLANT_TOLERANCE
+    # One answer is granted, so that a few silences prove nothing.
+    return float((answers.sum() + 1) / (len(answers) + 1))
+
+
+class SweepKeyframes(Keyframes):
+    """Makes one keyframe of all the scans at a spot. Its echoes are their reflectors."""
+
+    def __init__(self, sonar: Sonar, scans: Scans, calibration: Calibration) -> None:
+        super().__init__(sonar, scans)
+        self._calibration, self._turning = calibration, 0.0
+        self._sweep = Sweep.of(sonar, np.full(len(sonar), np.nan))
+
+    def add(self, step: Vector, sensation: Vector, certain: bool) -> bool:
+        offset, doubt, certain = self._follow(step, certain)
+        self._turning += step[2] ** 2
+        moved = math.hypot(offset[0], offset[1]) >= _SPOT_M or self._turning > _MOST_TURNING
+        is_key = self._last is None or moved or not certain
+        if is_key:
+            self._scans.append(offset, doubt, self._sonar.mounts, sensation)
+            self._scans.turning.rows[-1] = self._turning
+            offset, self._turning = np.zeros(3), 0.0
+        calibrated = offset * [1, 1, self._calibration.wheels.turn_scale]
+        self._hear(calibrated, sensation, is_key)
+        self._scans.set_echoes(-1, *_echoes(self._sweep))
+        self._offset, self._last = offset, sensation
+        self._keys.append(len(self._scans) - 1)
+        self._offsets.append(calibrated)
+        return is_key
+
+    def gather(self, poses: Vector, sensations: Vector) -> None:
+        """Give the first of the stored scans at each spot the reflectors of them all."""
+        first = 0
+        for scan, (pose, sensation) in enumerate(zip(poses, sensations, strict=True)):
+            if math.dist(pose[:2], poses[first, :2]) >= _SPOT_M:
+                first = scan
+            self._hear(between(poses[first], pose), sensation, first == scan)
+            self._scans.ranges.rows[scan] = np.nan
+            self._scans.set_echoes(first, *_echoes(self._sweep))
+
+    def _hear(self, offset: Vector, sensation: Vector, afresh: bool) -> None:
+        sonars, ranges = Sweep.of(self._sonar, sensation)
+        sweep = Sweep(compose(offset, sonars), ranges)
+        self._sweep = sweep if afresh else self._sweep.then(np.zeros(3), sweep)
+
+
+def _echoes(sweep: Sweep) -> tuple[Vector, Vector, Vector]:
+    """For each reflector: a sonar that faces it, its range, and the spread of that bearing."""
+    found = sweep.reflectors
+    mounts, nearest, bearings = found[:, [X, Y, BEARING]], found[:, [RANGE]], found[:, [BEARING]]
+    # The nearest of several noisy readings is short, so those about the bearing are averaged.
+    shifts = sweep.sonars[:, :2] - mounts[:, None, :2]
+    ranges = sweep.ranges + shifts[..., 0] * np.cos(bearings) + shifts[..., 1] * np.sin(bearings)
+    alike = np.abs(ranges - nearest) < LATE_M + NOISE_SHARE * nearest
+    alike &= np.abs(wrap(sweep.sonars[:, 2] - bearings)) < _CORE_RAD
+    excess = np.where(alike, ranges - nearest, 0).sum(axis=1) / np.maximum(alike.sum(axis=1), 1)
+    least = np.where(found[:, BEAMS] > 1, _LEAST_SPREAD_RAD, _LONE_SPREAD_RAD)
+    return mounts, nearest[:, 0] + excess, np.hypot(least, _EXTENT_SHARE * found[:, EXTENT])
