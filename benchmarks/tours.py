@@ -1,7 +1,7 @@
 """Tours of a mock world, steered by the truth, so that mapping can be judged on its own."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +33,11 @@ def round_world(plan: FloorPlan, seed: int, profile: str = "hero2000") -> World:
     return World(plan, load_profile(profile).model_copy(update={"body": body}), seed)
 
 
-def tour(world: World, scans: int) -> Tour:
+def tour(world: World, scans: int, looks: Sequence[float] = ()) -> Tour:
+    """`looks` are turns on the spot, made after each move."""
+    made = (each for move in moves(world) for each in (move, *map(Move, looks)))
     steps, ranges, truth = [np.zeros(3)], [world.scan().ranges], [world.pose]
-    for _, move in zip(range(scans - 1), moves(world), strict=False):
+    for _, move in zip(range(scans - 1), made, strict=False):
         steps.append(world.move(move).step)
         ranges.append(world.scan().ranges)
         truth.append(world.pose)

@@ -1,4 +1,4 @@
-"""Echoes laid out on the floor, in the form that the kernels of walls.py and posts.py take."""
+"""Echoes laid out on the floor, in the form that the landmark finders take."""
 
 import math
 

@@ -1,7 +1,7 @@
 """Bundle adjustment: poses, landmarks and calibration fitted together to wheels and echoes.
 
 A pose here has a fourth number, its jitter. The unknowns are, in order: the calibration's terms,
-the free poses, each wall's depth and normal, each post's x, y and radius, and the axes.
+the free poses, each wall's depth and normal, each point's x, y and radius, and the axes.
 """
 
 from collections.abc import Callable
@@ -34,9 +34,9 @@ _WALL_WEIGHT = 0.8
 _ROUGHNESS_GUESS_ECHOES = 8
 """A wall is taken to be as rough as usual until it has about so many echoes."""
 _RADIUS_M, _RADIUS_SPREAD_M = 0.2, 0.3
-"""Taking posts for points would shrink the map, as the echo slides along with the robot."""
+"""Taking points for points would shrink the map, as the echo slides along with the robot."""
 _IN_CONE_WEIGHT = 0.2
-"""A post's bearing counts only outside the cone, but must not be left wholly free inside it."""
+"""A point's bearing counts only outside the cone, but must not be left wholly free inside it."""
 _SQUARE_RAD = 0.01
 """How true builders make a right angle."""
 
@@ -44,7 +44,7 @@ _SQUARE_RAD = 0.01
 class Trust(NamedTuple):
     echo_width: float
     """Of an echo's Cauchy loss, in standard deviations."""
-    post_weight: float
+    point_weight: float
     edge_noise_rad: float
     skew_gain: float
     """An axis's spread over its walls' mean skew: walls that resist squaring were built so."""
@@ -85,34 +85,34 @@ class Bundle:
         """Find the landmarks, allowing each echo `slack` metres, then take Gauss-Newton steps."""
         heartbeat()
         self.landmarks = Landmarks(self.echoes, self._poses, self._terms[HALF_CONE], slack)
-        walls, posts = self.landmarks.walls, self.landmarks.posts
+        walls, points = self.landmarks.walls, self.landmarks.points
         first_wall = TERMS + 4 * len(self._free)
-        first_post = first_wall + 2 * len(walls)
-        first_axis = first_post + 3 * len(posts)
+        first_point = first_wall + 2 * len(walls)
+        first_axis = first_point + 3 * len(points)
         for _ in range(steps):
             heartbeat()
             axes, axis_of = find_axes(walls)
-            self._squares = LeastSquares(first_axis + len(axes))
+            self._problem = LeastSquares(first_axis + len(axes))
             self._add_calibration()
             self._add_wheels()
             self._add_walls(first_wall, slack)
-            self._add_posts(first_post, slack)
+            self._add_points(first_point, slack)
             self._add_right_angles(first_wall, first_axis, axes, axis_of)
-            change = self._squares.solve()
+            change = self._problem.solve()
             self._terms += change[:TERMS]
             self._terms[HALF_CONE] = np.clip(self._terms[HALF_CONE], *HALF_CONE_LIMITS_RAD)
             self._poses[self._free] += change[TERMS:first_wall].reshape(-1, 4)
-            depth, turn = change[first_wall:first_post].reshape(-1, 2).T
+            depth, turn = change[first_wall:first_point].reshape(-1, 2).T
             walls[:, 0] += depth * np.cos(walls[:, 2])
             walls[:, 1] += depth * np.sin(walls[:, 2])
             walls[:, 2] += turn
-            posts += change[first_post:first_axis].reshape(-1, 3)[:, :2]
+            points += change[first_point:first_axis].reshape(-1, 3)[:, :2]
 
     def teach(self, window: int) -> None:
         """Tell the calibration what the last adjustment showed, as one of a sliding `window`."""
         middle = len(self._moved) // 2
         columns, slopes, errors = (part[middle] for part in self._wheel_rows)
-        covariance = self._squares.covariance(columns)
+        covariance = self._problem.covariance(columns)
         self._calibration.learn_terms(self._terms, covariance[-TERMS:, -TERMS:], 1 / window)
         if len(self._free) > window / 2:
             redundancies = 1 - ((slopes @ covariance) * slopes).sum(axis=1)
@@ -122,7 +122,7 @@ class Bundle:
     def _add_calibration(self) -> None:
         root = np.linalg.cholesky(self._calibration.information).T
         errors = root @ (self._terms - self._calibration.terms)
-        self._squares.add(np.tile(np.arange(TERMS), (TERMS, 1)), root, errors, 1.0)
+        self._problem.add(np.tile(np.arange(TERMS), (TERMS, 1)), root, errors, 1.0)
 
     def _add_wheels(self) -> None:
         moved, poses, steps = self._moved, self._poses, self._scans.steps.rows
@@ -149,7 +149,7 @@ class Bundle:
         noise = np.hypot(noise, self._scans.doubts.rows[moved])
         weights = cauchy(errors / noise, _WHEEL_WIDTH) / noise
         self._wheel_rows = columns, slopes * weights[:, :, None], errors * weights
-        self._squares.add(
+        self._problem.add(
             columns.repeat(4, axis=0),
             slopes.reshape(-1, 8 + TERMS),
             errors.ravel(),
@@ -173,7 +173,7 @@ class Bundle:
             np.bincount(wall) + _ROUGHNESS_GUESS_ECHOES
         )
         own, cone = first + 2 * wall, np.full_like(wall, HALF_CONE)
-        self._squares.add(
+        self._problem.add(
             np.column_stack([self._columns[echoes.scans, :3], own, own + 1, cone]),
             np.column_stack([nx, ny, -arm, -np.ones_like(nx), across, np.abs(aside)]),
             errors,
@@ -183,32 +183,32 @@ class Bundle:
         )
         sharp = echoes.spreads > 0
         errors, spreads = wrap(normal - bearing)[sharp], echoes.spreads[sharp]
-        self._squares.add(
+        self._problem.add(
             np.column_stack([self._columns[echoes.scans, 2], own + 1])[sharp],
             np.tile([-1.0, 1.0], (len(errors), 1)),
             errors,
             _WALL_WEIGHT * cauchy(errors / spreads, self._trust.echo_width) / spreads,
         )
 
-    def _add_posts(self, first: int, slack: float) -> None:
-        on = np.flatnonzero(self.landmarks.post_of >= 0)
-        echoes, post = self.echoes.take(on), self.landmarks.post_of[on]
-        sonars, places = echoes.sonars(self._poses), self.landmarks.posts[post]
+    def _add_points(self, first: int, slack: float) -> None:
+        on = np.flatnonzero(self.landmarks.point_of >= 0)
+        echoes, point = self.echoes.take(on), self.landmarks.point_of[on]
+        sonars, places = echoes.sonars(self._poses), self.landmarks.points[point]
         dx, dy = (places - sonars[:, :2]).T
         distance, direction = np.hypot(dx, dy), np.arctan2(dy, dx)
         ux, uy = np.cos(direction), np.sin(direction)
         arm_x, arm_y = (places - self._poses[echoes.scans, :2]).T
-        own = first + 3 * post
+        own = first + 3 * point
         columns = np.column_stack([self._columns[echoes.scans, :3], own, own + 1, own + 2])
-        # A post's place is that of its near side. From aside, a round one is nearer than that.
-        facing = np.arctan2(np.bincount(post, uy), np.bincount(post, ux))[post]
+        # A point's place is that of its near side. From aside, a round one is nearer than that.
+        facing = np.arctan2(np.bincount(point, uy), np.bincount(point, ux))[point]
         bulge = np.cos(direction - facing) - 1
         errors, noise = distance - echoes.ranges, echoes.noise
-        self._squares.add(
+        self._problem.add(
             columns,
             np.column_stack([-ux, -uy, ux * arm_y - uy * arm_x, ux, uy, bulge]),
             errors + _RADIUS_M * bulge * (echoes.spreads == 0),
-            self._trust.post_weight
+            self._trust.point_weight
             * cauchy(errors / np.hypot(noise, slack), self._trust.echo_width)
             / noise,
         )
@@ -220,14 +220,14 @@ class Bundle:
         outside[sharp], spreads = wrap(direction - sonars[:, 2])[sharp], echoes.spreads[sharp]
         weights[sharp] = _WALL_WEIGHT * cauchy(outside[sharp] / spreads, self._trust.echo_width)
         weights[sharp] /= noise[sharp] + distance[sharp] * spreads
-        self._squares.add(
+        self._problem.add(
             columns[:, :-1],
             np.column_stack([uy, -ux, -uy * arm_y - ux * arm_x, -uy, ux]),
             distance * outside,
             weights,
         )
-        radii = first + 2 + 3 * np.arange(len(self.landmarks.posts))[:, None]
-        self._squares.add(radii, np.ones(radii.shape), np.zeros(len(radii)), 1 / _RADIUS_SPREAD_M)
+        radii = first + 2 + 3 * np.arange(len(self.landmarks.points))[:, None]
+        self._problem.add(radii, np.ones(radii.shape), np.zeros(len(radii)), 1 / _RADIUS_SPREAD_M)
 
     def _add_right_angles(
         self, first_wall: int, first_axis: int, axes: Vector, axis_of: Array
@@ -237,7 +237,7 @@ class Bundle:
         axis, weights = axis_of[wall], self.landmarks.walls[wall, 3] ** 2
         skews = np.bincount(axis, weights * np.abs(errors)) / np.bincount(axis, weights)
         spreads = np.maximum(_SQUARE_RAD, self._trust.skew_gain * skews)[axis]
-        self._squares.add(
+        self._problem.add(
             np.column_stack([first_wall + 2 * wall + 1, first_axis + axis]),
             np.tile([1.0, -1.0], (len(wall), 1)),
             errors,

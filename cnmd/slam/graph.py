@@ -1,7 +1,7 @@
 """A pose graph whose loop closures can be outvoted.
 
-Its cost, in nats, is the strain on the chain of steps plus that on each closure. A closure's share
-levels off at its worth (the Geman-McClure loss), so one that does not fit stops pulling, yet is
+Its cost, in nats, is the chi-square of the chain of steps plus that of each closure. A closure's
+share levels off at its worth (the Geman-McClure loss), so one that does not fit stops pulling, yet is
 kept, and pulls again if later evidence takes its side. Node 0 is fixed.
 """
 
@@ -60,21 +60,21 @@ class Graph:
         """The first closure of each group that has moved the robot far."""
 
     def propose(self, closure: Closure, nodes: Vector) -> Vector | None:
-        """Add a closure. Returns better nodes if it, with any that agree, is worth its strain."""
+        """Add a closure. Returns better nodes if it, with any that agree, is worth its cost."""
         self._ends.append(np.array([closure.old, closure.new]))
         self._steps.append(closure.step)
         self._roots.append(np.linalg.inv(np.linalg.cholesky(closure.covariance)))
         self._variances.append(closure.covariance.diagonal())
         self._worths.append(closure.worth)
-        strains = self._strains(nodes)
+        chi_squares = self._chi_squares(nodes)
         self._unsolved += 1
-        due = _NODES_A_NUDGE if strains[-1] < _HOLDS else _NODES_A_TRIAL
-        if strains[-1] < _FITS or self._unsolved * due < len(nodes):
+        due = _NODES_A_NUDGE if chi_squares[-1] < _HOLDS else _NODES_A_TRIAL
+        if chi_squares[-1] < _FITS or self._unsolved * due < len(nodes):
             return None
         self._unsolved = 0
-        holding = strains < _HOLDS
+        holding = chi_squares < _HOLDS
         standing = self._relax(nodes, holding, force=False)
-        if self._strains(standing)[-1] < _HOLDS:
+        if self._chi_squares(standing)[-1] < _HOLDS:
             return standing
         if np.trace(closure.covariance[:2, :2]) > _VAGUE_M**2:
             return None
@@ -85,15 +85,15 @@ class Graph:
             before, after = (between(n[closure.old], n[closure.new]) for n in (standing, trial))
             leap = math.dist(before[:2], after[:2])
             cost = self._cost(trial) + _LEAP_COST * math.log1p(leap / _LEAP_M)
-            if cost < lowest and self._strains(trial)[-1] < _HOLDS:
+            if cost < lowest and self._chi_squares(trial)[-1] < _HOLDS:
                 best, lowest, leapt = trial, cost, leap
         if best is not None and leapt > _LEAP_M:
-            self._leaps.append(int(np.argmax((self._strains(best) < _HOLDS) & ~holding)))
+            self._leaps.append(int(np.argmax((self._chi_squares(best) < _HOLDS) & ~holding)))
         return best
 
     def spreads(self, nodes: Vector, origin: int) -> tuple[Vector, Vector]:
         """How unsure each node's place and heading are, from `origin`, along the surest path."""
-        holding = self._strains(nodes) < _HOLDS
+        holding = self._chi_squares(nodes) < _HOLDS
         starts = np.r_[: len(nodes) - 1, self._ends.rows[holding, 0]]
         order = np.argsort(starts, kind="stable")
         ends = np.r_[1 : len(nodes), self._ends.rows[holding, 1]][order]
@@ -115,8 +115,10 @@ class Graph:
         shifts = _SHIFT_WIDTH**2 * (np.sqrt(1 + chain[:, :2] / _SHIFT_WIDTH**2) - 1)
         turns = _TURN_WIDTH**2 / 2 * np.log1p(chain[:, 2] / _TURN_WIDTH**2)
         turns += _KINK_COST * (np.sqrt(_KINK**2 + chain[:, 2]) - _KINK)
-        strains, worths = self._strains(nodes) / 2, self._worths.rows
-        return float(shifts.sum() + turns.sum() + (worths * strains / (worths + strains)).sum())
+        chi_squares, worths = self._chi_squares(nodes) / 2, self._worths.rows
+        return float(
+            shifts.sum() + turns.sum() + (worths * chi_squares / (worths + chi_squares)).sum()
+        )
 
     def _relax(self, nodes: Vector, heeded: Array, force: bool) -> Vector:
         """Start from the `heeded` closures, forcing the newest if asked; then heed them all."""
@@ -153,7 +155,7 @@ class Graph:
         squares.add(ends, slopes.reshape(-1, 6), errors.ravel(), weights.repeat(3))
         return np.asarray(squares.solve()[columns])
 
-    def _strains(self, nodes: Vector) -> Vector:
+    def _chi_squares(self, nodes: Vector) -> Vector:
         return np.asarray((self._closure_errors(nodes)[0] ** 2).sum(axis=1))
 
     def _closure_errors(self, nodes: Vector) -> tuple[Vector, Vector]:

@@ -30,17 +30,17 @@ class Keyframes:
         """True if the scan became a keyframe."""
         offset, doubt, certain = self._follow(step, certain)
         moved = math.hypot(offset[0], offset[1]) >= _APART_M or abs(offset[2]) >= _APART_RAD
-        is_key = self._last is None or moved or not certain
+        is_keyframe = self._last is None or moved or not certain
         # A slow sonar repeats its reading, which belongs where it was first heard.
         self._heard[sensation != self._last] = offset
-        if is_key:
+        if is_keyframe:
             since = np.nan_to_num(between(offset, self._heard))
             self._scans.append(offset, doubt, compose(since, self._sonar.mounts), sensation)
             self._heard[:], offset = np.nan, np.zeros(3)
         self._offset, self._last = offset, sensation.copy()
         self._keys.append(len(self._scans) - 1)
         self._offsets.append(offset)
-        return is_key
+        return is_keyframe
 
     def poses(self, key_poses: Vector, which: slice = slice(None)) -> Vector:
         return compose(key_poses[self._keys.rows[which], :3], self._offsets.rows[which])

@@ -13,14 +13,14 @@ from cnmd.space import Array, Vector, between, compose, wrap
 
 _STRIDE = 4
 """Scans from one node of the graph to the next."""
-_STRETCH = 28
+_SUBMAP = 28
 """Scans that are matched as one: enough to be told apart, and few enough to be rigid."""
 _LEAST_SURFACES = 12
 """About 3 m of wall. Less matches anywhere."""
 _MOST_SCANS = 350
 """Old scans in one match. Thinning bounds its cost on ground that was often covered."""
 _SHIFT_SHARE, _LEAST_TURN_SHARE = 0.7, 0.3
-"""How much of the wheels' noise is left after reckoning: in heading, beside long walls."""
+"""How much of the wheels' noise is left after the sliding window: in heading, beside long walls."""
 _ALL_ROUND_SHARE = 0.4
 """A full ring of sonars drifts far less. Doubting it more lets like corridors pass for one."""
 _TRUSTED_M = 0.8
@@ -38,7 +38,7 @@ _MOST_WORTH = 9.0
 _WORTH_A_NODE = 0.4
 """A match with the scans just before says little that the chain does not."""
 _LEAST_NOISE = np.array([0.03, 0.03, 0.015])
-"""Of a closure, as neither stretch is quite rigid."""
+"""Of a closure, as neither submap is quite rigid."""
 
 
 class Loops:
@@ -48,12 +48,12 @@ class Loops:
         self,
         scans: Scans,
         calibration: Calibration,
-        reckoning: SlidingWindow,
+        window: SlidingWindow,
         heartbeat: Callable[[], None],
         all_round: bool = False,
     ) -> None:
         self._share = _ALL_ROUND_SHARE if all_round else 1.0
-        self._scans, self._calibration, self._reckoning = scans, calibration, reckoning
+        self._scans, self._calibration, self._window = scans, calibration, window
         self._heartbeat = heartbeat
         self._graph = Graph(heartbeat)
         self._spreads = np.zeros(1)
@@ -81,11 +81,11 @@ class Loops:
 
     def _lay_chain(self) -> None:
         first = self._scans.first
-        nodes = self._reckoning.poses.rows[first::_STRIDE, :3]
+        nodes = self._window.poses.rows[first::_STRIDE, :3]
         moved = first + 1 + np.arange(_STRIDE * (len(nodes) - 1))
         sizes = self._scans.sizes(moved)
         noises = self._calibration.noise(sizes)[:, :3]
-        steadiness = self._reckoning.steadiness.rows[moved]
+        steadiness = self._window.steadiness.rows[moved]
         noises[:, 2] *= np.maximum(_LEAST_TURN_SHARE, (1 + steadiness) ** -0.5)
         # The search has found most of a doubtful move.
         noises = np.hypot(noises, self._scans.doubts.rows[moved, :3] / 4)
@@ -95,8 +95,8 @@ class Loops:
 
     def _closures(self, poses: Vector, nodes: Vector) -> Iterator[Closure]:
         """Search near, among all older scans; then widely, among the less sure ones."""
-        first, reckoned = self._scans.first, self._reckoning.poses.rows[:, :3]
-        latest = np.arange(max(first, len(poses) - _STRETCH), len(poses))
+        first, reckoned = self._scans.first, self._window.poses.rows[:, :3]
+        latest = np.arange(max(first, len(poses) - _SUBMAP), len(poses))
         old = np.arange(max(first, latest[0] - _STRIDE))
         middle = int(self._node(latest)[len(latest) // 2])
         new = Submap(self._scans, latest, reckoned, reckoned[first + _STRIDE * middle])
@@ -129,7 +129,7 @@ class Loops:
             least = 2 * spreads[surest] + 0.15 if closure else spreads[surest] + 0.05
 
     def _closure(self, new: Submap, found: Match, nodes: Vector) -> Closure | None:
-        """Join the nodes that truly overlap, so that it holds even if the stretch has a slip."""
+        """Join the nodes that truly overlap, so that it holds even if the submap has a slip."""
         if found.worth < 1 or not len(found.new_scans):
             return None
         end = min(int(np.median(self._node(found.new_scans + _STRIDE // 2))), len(nodes) - 1)
@@ -138,7 +138,7 @@ class Loops:
         worth = min(found.worth, _MOST_WORTH, (end - start) * _WORTH_A_NODE)
         if worth <= 0:
             return None
-        reckoned = self._reckoning.poses.rows[self._scans.first + _STRIDE * end, :3]
+        reckoned = self._window.poses.rows[self._scans.first + _STRIDE * end, :3]
         pose, covariance = found.carried(between(new.centre, reckoned))
         step = between(nodes[start], pose)
         return Closure(start, end, step, covariance + np.diag(_LEAST_NOISE**2), worth)

@@ -12,7 +12,7 @@ from cnmd.kernel import kernel
 from cnmd.slam.calibration import ACROSS, ALONG, DRIFT, HEADING, SCALE, TURN_SCALE, Calibration
 from cnmd.slam.right_angles import find_axes
 from cnmd.slam.scans import Scans
-from cnmd.space import Array, Vector, compose, wrap
+from cnmd.space import Array, Vector, compose
 
 X, Y, HITS, LOW, HIGH, AGE, SHAPES = range(7)
 """A landmark is a row: where it was first heard from; how often since; its extent to either side
@@ -21,7 +21,7 @@ WALL, SQUARE_WALL, POINT = range(3)
 CHANCE, DEPTH, NORMAL, DD, DN, NN, COS, SIN, _FILTER = range(9)
 """A filter: the shape's chance; the range and direction from that first place; their covariance."""
 
-_PARTICLES = 400
+_PARTICLES = 1000
 _LAG = 200
 """Keyframes, after which the particles share one ancestor and the path is settled."""
 _MOST_LANDMARKS, _FORGOTTEN = 400, 15

@@ -1,4 +1,4 @@
-"""Finds posts (corners, legs, door frames): the places where arcs that are on no wall cross."""
+"""Finds points (corners, legs, door frames): the places where arcs that are on no wall cross."""
 
 import math
 
@@ -28,12 +28,12 @@ _NEXT_CELL = 0.4
 """The worth of a vote one cell away."""
 
 
-def find_posts(arcs: Arcs, taken: Array) -> tuple[Vector, Array]:
-    """Each post's x and y, and each arc's post or -1. `taken` marks the arcs to leave out."""
+def find_points(arcs: Arcs, taken: Array) -> tuple[Vector, Array]:
+    """Each point's x and y, and each arc's point or -1. `taken` marks the arcs to leave out."""
     count = len(arcs.table)
     support, places = np.zeros(count), np.zeros((count, 2))
     _vote(arcs.table, arcs.cone[1], taken, arcs.raster(np.float32), support, places)
-    posts, post_of, seeds = np.empty((count, 2)), np.full(count, -1), strongest(support, 2)
+    points, point_of, seeds = np.empty((count, 2)), np.full(count, -1), strongest(support, 2)
     found = _claim(
         arcs.table,
         arcs.cone,
@@ -44,15 +44,15 @@ def find_posts(arcs: Arcs, taken: Array) -> tuple[Vector, Array]:
         places,
         taken.copy(),
         np.empty(count, int),
-        post_of,
-        posts,
+        point_of,
+        points,
     )
-    return posts[:found], post_of
+    return points[:found], point_of
 
 
 @kernel
 def _miss(arcs: Vector, i: int, cone: tuple[float, float], x: float, y: float) -> float:
-    """The squared distance from a post to arc `i`, in variances."""
+    """The squared distance from a point to arc `i`, in variances."""
     dx, dy = x - arcs[i, X], y - arcs[i, Y]
     ahead = dx * arcs[i, COS] + dy * arcs[i, SIN]
     outside = max(0.0, abs(dy * arcs[i, COS] - dx * arcs[i, SIN]) * cone[0] - ahead * cone[1])
@@ -62,11 +62,11 @@ def _miss(arcs: Vector, i: int, cone: tuple[float, float], x: float, y: float) -
 
 
 @kernel
-def post_misfits(arcs: Vector, cone: tuple[float, float], posts: Vector, least: Vector) -> None:
-    """As `wall_misfits`, but one more: an arc meets a post by chance more readily than a wall."""
-    for p in range(len(posts)):
+def point_misfits(arcs: Vector, cone: tuple[float, float], points: Vector, least: Vector) -> None:
+    """As `wall_misfits`, but one more: an arc meets a point by chance more readily than a wall."""
+    for p in range(len(points)):
         for i in range(len(arcs)):
-            least[i] = min(least[i], 1 + _miss(arcs, i, cone, posts[p, 0], posts[p, 1]))
+            least[i] = min(least[i], 1 + _miss(arcs, i, cone, points[p, 0], points[p, 1]))
 
 
 @kernel
@@ -105,8 +105,8 @@ def _claim(
     places: Vector,
     taken: Array,
     members: Array,
-    post_of: Array,
-    posts: Vector,
+    point_of: Array,
+    points: Vector,
 ) -> int:
     found = 0
     for seed in seeds:
@@ -122,7 +122,7 @@ def _claim(
                     count, first, last = count + 1, min(first, scans[i]), max(last, scans[i])
         if count >= _LEAST_ARCS and last - first >= LEAST_SPAN:
             for k in range(count):
-                post_of[members[k]], taken[members[k]] = found, True
-            posts[found, 0], posts[found, 1] = x, y
+                point_of[members[k]], taken[members[k]] = found, True
+            points[found, 0], points[found, 1] = x, y
             found += 1
     return found

@@ -15,7 +15,7 @@ from cnmd.slam.scans import Echoes
 from cnmd.space import Array, Vector
 
 X, Y, BEARING, RANGE, VARIANCE, SPREAD, COS, SIN = range(8)
-"""The columns of a table of reflectors. The variance is the range's, and the spread the bearing's."""
+"""The columns of a table of reflectors. VARIANCE is the range's, and SPREAD the bearing's."""
 _REACH_M = 1.2
 """Between two reflectors of one landmark: a wall goes on past a door."""
 _MOST_NEIGHBOURS = 64
@@ -31,7 +31,7 @@ _GROWTHS = 30
 def find_landmarks(
     echoes: Echoes, poses: Vector, slack: float
 ) -> tuple[Vector, Array, Vector, Array]:
-    """The walls and each reflector's or -1, as `find_walls` gives them; then the points likewise."""
+    """The walls and each reflector's or -1, as in `find_walls`; then the points likewise."""
     sonars, count = echoes.sonars(poses), len(echoes.ranges)
     facings = np.cos(sonars[:, 2]), np.sin(sonars[:, 2])
     variances = echoes.noise**2 + slack**2

@@ -1,4 +1,4 @@
-"""Correlative matching of one stretch of scans against others, over shifts and turns."""
+"""Correlative matching of one submap against others, over shifts and turns."""
 
 import math
 from functools import cached_property
@@ -81,14 +81,14 @@ class Submap:
 
 class Match(NamedTuple):
     pose: Vector
-    """Where the new stretch's centre belongs."""
+    """Where the new submap's centre belongs."""
     covariance: Vector
     """Of that pose, in its own frame. Along a plain corridor it is vast."""
     worth: float
     """The evidence that the two are one place, in nats."""
     new_scans: Array
     old_scans: Array
-    """The scan of each echo that meets one of the other stretch."""
+    """The scan of each echo that meets one of the other submap."""
 
     def carried(self, step: Vector) -> tuple[Vector, Vector]:
         """The pose and covariance of what lies `step` from the centre."""
@@ -97,7 +97,7 @@ class Match(NamedTuple):
 
 
 def match(new: Submap, old: Submap, reach: float, turn: float) -> Match:
-    """Search for the new stretch, `reach` metres and `turn` radians either way of `old.centre`."""
+    """Search for the new submap, `reach` metres and `turn` radians either way of `old.centre`."""
     surfaces, free = new.samples
     cell = min(max(reach / _SHIFTS, _FINEST_CELL_M), _COARSEST_CELL_M)
     points = np.concatenate([surfaces[:, :2], free[:: round(cell / _FINEST_CELL_M)]]) @ [1, 1j]

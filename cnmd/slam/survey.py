@@ -1,6 +1,6 @@
 """The survey of a floor: takes steps and sensations, and keeps a pose for each.
 
-There are two sets of poses. The reckoned ones drift, but no closure can spoil them, so a closure
+There are two sets of poses. The sliding window's drift, but no closure can spoil them, so a closure
 can always be undone. The survey's own are those, bent by the closures and tied to earlier visits.
 A robot that sweeps has too few echoes for either, and a particle filter keeps its poses.
 """
@@ -54,11 +54,11 @@ class Survey:
     def _begin(self, sweeping: bool) -> None:
         sonar, heartbeat, (poses, sensations) = self._sonar, self._heartbeat, self._stored
         self._scans, self._calibration = Scans(sonar), Calibration(sonar.cone, sweeping)
-        self._keys = Keyframes(sonar, self._scans)
+        self._keyframes = Keyframes(sonar, self._scans)
         self._particles: Particles | None = None
-        self._reckoning = SlidingWindow(self._scans, self._calibration)
+        self._window = SlidingWindow(self._scans, self._calibration)
         self._loops = Loops(
-            self._scans, self._calibration, self._reckoning, heartbeat, sonar.all_round
+            self._scans, self._calibration, self._window, heartbeat, sonar.all_round
         )
         self._poses = Table(4)
         for pose, sensation in zip(poses, sensations, strict=True):
@@ -66,7 +66,7 @@ class Survey:
             self._place(pose)
         self._scans.first = len(poses)
         if sweeping:
-            self._keys = keys = SweepKeyframes(sonar, self._scans, self._calibration)
+            self._keyframes = keys = SweepKeyframes(sonar, self._scans, self._calibration)
             keys.gather(poses, sensations)
 
     @classmethod
@@ -89,7 +89,7 @@ class Survey:
     def poses(self) -> Vector:
         """A copy of the pose of every scan so far, stored ones first."""
         poses = self._poses.rows
-        return np.vstack([poses[: self._scans.first, :3], self._keys.poses(poses)])
+        return np.vstack([poses[: self._scans.first, :3], self._keyframes.poses(poses)])
 
     @property
     def wheels(self) -> Wheels:
@@ -100,16 +100,16 @@ class Survey:
 
         If the heartbeat raises, the scan has been taken in and the survey can go on.
         """
-        is_key = self._keys.add(step, sensation, certain)
+        is_keyframe = self._keyframes.add(step, sensation, certain)
         if trial := self._shows_sweeps(step, sensation, certain):
             self._begin(sweeping=True)
             for scan in trial:
-                if self._keys.add(*scan):
+                if self._keyframes.add(*scan):
                     self._advance(scan[0])
-        elif is_key:
+        elif is_keyframe:
             self._advance(step)
         self._heartbeat()
-        return np.asarray(self._keys.poses(self._poses.rows, slice(-1, None))[0])
+        return np.asarray(self._keyframes.poses(self._poses.rows, slice(-1, None))[0])
 
     def refine(self) -> None:
         """Adjust the whole floor: at once, or a large one in parts. More scans may follow."""
@@ -126,7 +126,9 @@ class Survey:
         gaps, _ = KDTree(poses[free, :2]).query(poses[:, :2])
         held = np.setdiff1d(np.flatnonzero(gaps < _SIGHT_M), free)
         held = held[:: len(held) // _MOST_HELD + 1]
-        bundle = Bundle(self._scans, poses, free, held, self._calibration, FINE)
+        # Sweeps have too few echoes to show that a wall was built askew.
+        trust = FINE._replace(skew_gain=0.0) if self._particles else FINE
+        bundle = Bundle(self._scans, poses, free, held, self._calibration, trust)
         for slack in np.linspace(_SLACK_M, _FINAL_SLACK_M, half):
             bundle.adjust(slack, 2, self._heartbeat)
         # The poses never quite rest, as each round finds other landmarks. Their mean is truer.
@@ -146,7 +148,7 @@ class Survey:
 
     def _place(self, pose: Vector) -> None:
         self._poses.append(np.r_[pose, 0])
-        self._reckoning.place(np.r_[pose, 0])
+        self._window.place(np.r_[pose, 0])
 
     def _shows_sweeps(
         self, step: Vector, sensation: Vector, certain: bool
@@ -164,7 +166,7 @@ class Survey:
     def _advance(self, step: Vector) -> None:
         if len(self._scans) == self._scans.first + 1:
             self._place(np.zeros(3) if self._start is None else compose(self._start, step))
-            if isinstance(self._keys, SweepKeyframes):
+            if isinstance(self._keyframes, SweepKeyframes):
                 self._particles = Particles(self._scans, self._calibration, self._poses.rows)
         elif self._particles:
             self._poses.append(0)
@@ -173,8 +175,8 @@ class Survey:
             self._slide()
 
     def _slide(self) -> None:
-        self._reckoning.advance()
-        reckoned = self._reckoning.poses.rows
+        self._window.advance()
+        reckoned = self._window.poses.rows
         pose = compose(self._poses.rows[-1, :3], between(*reckoned[-2:, :3]))
         self._poses.append(np.r_[pose, reckoned[-1, 3]])
         self._tie()

@@ -1,7 +1,7 @@
 """Keyframes for a robot that has few sonars, and turns on the spot to look about.
 
-Its pulses glance off smooth walls, so each reading is the distance to the foot of a wall's normal or
-to a point, however far off the beam's axis. Only the whole sweep tells the bearing.
+Its pulses glance off smooth walls, so each reading is the distance to the foot of a wall's normal
+or to a point, however far off the beam's axis. Only the whole sweep tells the bearing.
 """
 
 import math
@@ -71,18 +71,18 @@ class SweepKeyframes(Keyframes):
         offset, doubt, certain = self._follow(step, certain)
         self._turning += step[2] ** 2
         moved = math.hypot(offset[0], offset[1]) >= _SPOT_M or self._turning > _MOST_TURNING
-        is_key = self._last is None or moved or not certain
-        if is_key:
+        is_keyframe = self._last is None or moved or not certain
+        if is_keyframe:
             self._scans.append(offset, doubt, self._sonar.mounts, sensation)
             self._scans.turning.rows[-1] = self._turning
             offset, self._turning = np.zeros(3), 0.0
         calibrated = offset * [1, 1, self._calibration.wheels.turn_scale]
-        self._hear(calibrated, sensation, is_key)
+        self._hear(calibrated, sensation, is_keyframe)
         self._scans.set_echoes(-1, *_echoes(self._sweep))
         self._offset, self._last = offset, sensation
         self._keys.append(len(self._scans) - 1)
         self._offsets.append(calibrated)
-        return is_key
+        return is_keyframe
 
     def gather(self, poses: Vector, sensations: Vector) -> None:
         """Give the first of the stored scans at each spot the reflectors of them all."""

@@ -51,10 +51,10 @@ def test_echoes_are_put_on_the_wall_in_any_frame(x, heading):
     assert np.mean(np.abs(contacts[:, 1] - 1) < 0.02) > 0.9
 
 
-def test_arcs_that_cross_make_a_post():
+def test_arcs_that_cross_make_a_point():
     _, landmarks = seen(np.array([0.5 - 0.8j]), PATH[:7])
     assert not len(landmarks.walls)
-    assert math.dist(landmarks.posts[0], (0.5, -0.8)) < 0.08
+    assert math.dist(landmarks.points[0], (0.5, -0.8)) < 0.08
 
 
 def matched(points):

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.judge import trajectory_error
+from benchmarks.robots import profile_of
 from benchmarks.tours import moves, round_world, tour
 from cnmd.faults import BadInput, Stopped
-from cnmd.mock import flat, office, room
+from cnmd.mock import World, flat, home, office, room
 from cnmd.slam.survey import Survey
 from cnmd.sonar import Sonar
 from cnmd.space import Move, between, compose, wrap
@@ -74,6 +75,40 @@ def test_a_slip_in_the_dark_is_undone_on_seeing_old_ground_again():
     assert abs(wrap(causal[127, 2] - truth[127, 2])) > 0.3
     assert abs(wrap(causal[-1, 2] - truth[-1, 2])) < 0.08
     assert math.dist(causal[-1, :2], truth[-1, :2]) < 0.15
+
+
+LOOKS = {"servo": [2.8], "three-fixed": [0.4, 0.75, -1.55, -0.75]}
+
+
+@pytest.mark.parametrize("robot", LOOKS)
+def test_wide_beams_that_look_about_map_a_home_and_resume_on_it(robot):
+    world = World(home(1), profile_of(robot), 1)
+    spot = 1 + len(LOOKS[robot])
+    log, more = (tour(world, spots * spot, LOOKS[robot]) for spots in (100, 25))
+    survey = Survey(log.sonar)
+    causal = feed(survey, log.steps, log.ranges)
+    assert causal[-1] == pytest.approx(survey.poses[-1])
+    survey.refine()
+    assert trajectory_error(dead_reckoned(log.steps), log.truth) > 0.3
+    assert trajectory_error(survey.poses, log.truth) < 0.15
+    assert survey.wheels.turn_scale == pytest.approx(world.physics.turn_scale, abs=0.01)
+
+    survey = Survey.resume(log.sonar, log.truth, log.ranges, more.truth[0])
+    feed(survey, more.steps, more.ranges)
+    survey.refine()
+    stored, added = np.split(survey.poses, [len(log.truth)])
+    assert np.array_equal(stored, log.truth)
+    assert np.hypot(*(added - more.truth)[:, :2].T).mean() < 0.15
+
+
+def test_a_robot_that_looks_about_and_hears_nothing_follows_its_wheels():
+    steps = np.array([Move().step] + [Move(1.0).step, Move(-1.0, 0.3).step] * 20)
+    survey = Survey(profile_of("servo").ring)
+    ranges = np.full((41, 13), np.inf)
+    ranges[:12, 6] = 1 + np.arange(12) / 5
+    feed(survey, steps, ranges)
+    survey.refine()
+    assert trajectory_error(survey.poses, dead_reckoned(steps)) < 0.15
 
 
 def test_uneven_sonars_off_centre():
