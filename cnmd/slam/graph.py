@@ -1,8 +1,8 @@
 """A pose graph whose loop closures can be outvoted.
 
 Its cost, in nats, is the chi-square of the chain of steps plus that of each closure. A closure's
-share levels off at its worth (the Geman-McClure loss), so one that does not fit stops pulling, yet is
-kept, and pulls again if later evidence takes its side. Node 0 is fixed.
+share levels off at its worth (the Geman-McClure loss), so one that does not fit stops pulling, yet
+is kept, and pulls again if later evidence takes its side. Node 0 is fixed.
 """
 
 import math

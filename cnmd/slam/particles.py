@@ -90,7 +90,7 @@ class Particles:
         ).reshape(len(self._paths), len(echoes.ranges), 3)
         readings = np.column_stack([echoes.ranges, echoes.noise**2, echoes.spreads**2])
         fits = np.zeros(len(self._paths))
-        _update(self._maps, self._counts, sonars, readings, self._axis, learn, fits)
+        _update(self._maps, self._counts, sonars.copy(), readings, self._axis, learn, fits)
         return _TEMPER * fits
 
     def _find_axis(self, best: int) -> None:
@@ -273,7 +273,7 @@ def _update(
                 if counts[p] < len(rows):
                     match, counts[p] = counts[p], counts[p] + 1
                 else:
-                    match = np.argmax(rows[:, AGE] / np.sqrt(rows[:, HITS]))
+                    match = int(np.argmax(rows[:, AGE] / np.sqrt(rows[:, HITS])))
                 _begin(rows[match], sonar, reading, axis)
         if learn:
             for k in range(counts[p] - 1, -1, -1):

@@ -35,7 +35,7 @@ def find_landmarks(
     sonars, count = echoes.sonars(poses), len(echoes.ranges)
     facings = np.cos(sonars[:, 2]), np.sin(sonars[:, 2])
     variances = echoes.noise**2 + slack**2
-    table = np.column_stack([sonars, echoes.ranges, variances, echoes.spreads, *facings])
+    table = np.column_stack([sonars, echoes.ranges, variances, echoes.spreads, *facings]).copy()
     ends = table[:, [X, Y]] + table[:, [RANGE]] * table[:, [COS, SIN]]
     # The facing counts as distance, which keeps the two sides of a wall apart.
     places = np.c_[ends, table[:, [COS, SIN]] / 2]
