@@ -79,7 +79,7 @@ class Scans:
     def append(self, step: Vector, doubt: Vector, mounts: Vector, ranges: Vector) -> None:
         self.steps.append(step)
         self.doubts.append(doubt)
-        self.turning.append(step[2] ** 2)
+        self.turning.append(step[2] * step[2])
         for table in self.mounts, self.ranges, self.spreads, self.contacts:
             table.append(0)
         self.set_echoes(-1, mounts, ranges, np.zeros(len(ranges)))
