@@ -7,7 +7,6 @@ from contextlib import closing
 import numpy as np
 from scipy.spatial import KDTree
 
-from cnmd.planning.costmap import EXPLORING_SQUEEZE_M
 from cnmd.faults import Fault
 from cnmd.jobs.gather import gather
 from cnmd.jobs.job import Job, Steps, known_pose
@@ -15,6 +14,7 @@ from cnmd.jobs.orient import until_oriented
 from cnmd.jobs.travel import Trip
 from cnmd.jobs.trial import check_profile
 from cnmd.planning import frontiers, local
+from cnmd.planning.costmap import EXPLORING_SQUEEZE_M
 from cnmd.planning.frontiers import Frontiers
 from cnmd.session import Session
 from cnmd.space import Vector

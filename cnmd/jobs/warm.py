@@ -13,6 +13,7 @@ from cnmd.predictive.map import PredictiveMap
 from cnmd.robot.guard import Guard
 from cnmd.robot.profile import Body
 from cnmd.robot.protocol import Scan
+from cnmd.slam.survey import Survey
 from cnmd.sonar import Sonar
 
 
@@ -34,3 +35,8 @@ def warm_up(heartbeat: Callable[[], None]) -> None:
     guard.observe(step, Scan(sensation))
     guard.reach(np.zeros(1))
     CostToGo(chart.floor, Costmap(chart, body).costs(step), step).path(np.zeros(3))
+    # A robot with few sonars looks about, and is mapped by other kernels.
+    survey = Survey(Sonar(np.array([[0, 0, 0], [0, 0, 0.8]]), 0.4, 0.1, 2.0), heartbeat)
+    for look in [[0, 0, 0.4], [0, 0, -0.4], [0.2, 0, 0]] * 8:
+        survey.add(np.array(look), np.array([1.0, np.inf]))
+    survey.refine()

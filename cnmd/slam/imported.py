@@ -18,7 +18,7 @@ NEAREST_WALL_M = 0.25
 LARGEST_M2 = 5000.0
 # A plan does not say which walls are smooth, so the samples take turns at assuming each.
 ECHO_LIMITS = np.radians([20.0, 35.0, 60.0])
-UNTRIED_SHARE = 0.8  # real scans fit a plan's map this much worse than a learned one
+UNTRIED_SHARE = 0.65  # real scans fit a plan's map this much worse than a learned one
 _NO_FLOOR = "The plan has no free floor to stand on. Check its thresholds and negate."
 
 
@@ -67,7 +67,8 @@ def import_plan(chart: PredictiveMap, plan: FloorPlan) -> None:
         ranges, chances = walls.expect(poses[kinds == kind], chart.sonar.mounts)
         sensations[kinds == kind] = np.where(chances > 0.5, ranges, np.inf)
         chart.heartbeat()
-    chart.samples, chart.imported = Samples.of(poses, sensations, sensed=False), plan
+    chart.samples = Samples.of(poses, sensations, sensed=False)
+    chart.imported = FloorPlan(plan.cells, plan.resolution, plan.origin)
     chart.complete = chart.enclosed = True
     chart.fit()
     chart.usual_score *= UNTRIED_SHARE

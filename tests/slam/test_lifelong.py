@@ -5,6 +5,7 @@ from benchmarks import routes
 from benchmarks.bench import Bench
 from cnmd.faults import BadInput
 from cnmd.jobs import edits, goto
+from cnmd.jobs.replay import GIVEN_START
 from cnmd.mock import flat
 from cnmd.plan import OCCUPIED, FloorPlan
 
@@ -20,6 +21,7 @@ def imported(believed, true):
     bench = Bench(true, 1)
     edits.import_plan(bench.session, believed)
     bench.world.carry([*WEST, 0])
+    bench.session.estimator.belief.place(bench.world.pose.copy(), GIVEN_START)
     return bench
 
 
