@@ -1,4 +1,4 @@
-"""The compiling children, with two small kernels in place of the navigator's."""
+"""The compiling children, with two small kernels in place of the session's."""
 
 import os
 import subprocess
