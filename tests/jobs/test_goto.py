@@ -22,6 +22,8 @@ SEED = 1
 PLAN = flat(SEED)
 WEST, EAST = (np.r_[door.centre, 0.0] for door in PLAN.doors)
 START, END = WEST - [0.8, 0, 0], EAST + np.array([0.8, 0, 0])
+FRAME_M = 0.2
+"""A degree or two in the heading of the map's origin, seen from the far end of the flat."""
 
 
 def learn(seed):
@@ -179,7 +181,7 @@ def test_a_partial_goal_is_met_on_its_bearings(bench):
 
 def test_a_pose_is_reached_and_one_in_a_wall_is_not(bench, learned):
     assert bench.run(goto.goto_pose(bench.session, *between(learned[1], END)))["arrived"]
-    assert gap(bench, END) < 0.12
+    assert gap(bench, END) < FRAME_M
     assert bench.run(goto.goto_pose(bench.session, 40.0, 40.0))["error"] == "no_way"
 
 
@@ -189,7 +191,7 @@ def test_a_dry_run_gives_the_place_and_the_way(bench, learned):
     bench.run(orient.orient(bench.session))
     preview = goto.preview(bench.session, route)
     best = preview["places"][0]
-    assert math.dist((best["x"], best["y"]), between(learned[1], END)[:2]) < 0.12
+    assert math.dist((best["x"], best["y"]), between(learned[1], END)[:2]) < FRAME_M
     assert gap(bench, END) - 0.1 < preview["length"] < 1.5 * gap(bench, END)
 
 

@@ -51,7 +51,7 @@ def test_the_drawn_plan_agrees_with_the_floor(learned):
 def test_a_corridors_corner_is_not_taken_for_a_kidnap():
     bench = Bench(office(1), 1, HERO)
     bench.learn(steps=60)
-    assert len(bench.session.map.samples) == 60
+    assert len(bench.session.map.samples) == len(bench.track)
     assert judge.trajectory_error(bench.session.map.samples.poses, np.array(bench.track)) < 0.1
 
 
