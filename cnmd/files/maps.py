@@ -18,6 +18,7 @@ MAX_BYTES = 500_000_000
 
 _TRAILER = re.compile(rb"cnmd-map (\d{1,4}) crc32 ([0-9a-f]{8})\Z")
 _CHECKSUM_BYTES = 8
+_UNREADABLE = zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError, MemoryError
 
 
 class Damaged(BadInput):
@@ -77,7 +78,7 @@ def decode_map(data: bytes, source: object) -> Arrays:
                 )
                 for name in archive.namelist()
             }
-    except (zipfile.BadZipFile, ValueError, MemoryError) as error:
+    except _UNREADABLE as error:
         raise damaged from error
 
 
