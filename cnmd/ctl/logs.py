@@ -243,8 +243,9 @@ def _read_any(log: str | None, profile: str | None, trust_poses: bool = True) ->
 
 def _fetch(name: str | None, out: Path) -> Path:
     from cnmd.files.disk import write_together
-    from cnmd.files.recorder import sidecar_of
+    from cnmd.files.recorder import check_sidecar_replaceable, sidecar_of
 
+    check_sidecar_replaceable(out)
     found = ask("log.get", name=name)
     write_together({out: found["text"].encode(), sidecar_of(out): found["sidecar"].encode()})
     return out

@@ -49,7 +49,7 @@ class Memory:
         self.session: Session
         self._stored_scans = 0
         self.take_up()
-        with suppress(Fault, LookupError, ValueError):  # Without it, the robot orients afresh.
+        with suppress(Fault):  # Without it, the robot orients afresh.
             journal.resume(self.session, read_map(self._journal))
             self.publish()
 
@@ -106,6 +106,9 @@ class Memory:
             self._status.set_fault("map", fault)
 
     def replace(self, session: Session, zones: ZoneSet) -> None:
+        if self._id:  # Or a restart would add the last map's scans to another version of it.
+            with suppress(OSError):
+                self._journal.unlink()
         self.session, self.unusable, self._retry_at = session, None, None
         self._id, self._stored_scans = edits.id_of(session), len(session.map.samples)
         self._apply(zones)

@@ -4,6 +4,7 @@ The CSV stays plain. Its format version and its sonars are in a sidecar, `NAME.m
 """
 
 import math
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ import structlog
 import yaml
 from pydantic import ConfigDict, Field
 
-from cnmd.faults import Fault
+from cnmd.faults import BadInput, Fault
 from cnmd.files.disk import check_version, write_durably
 from cnmd.files.document import Document, Tree, read_text
 from cnmd.files.table import header
@@ -64,6 +65,23 @@ def read_sidecar(path: Path) -> Sonar | None:
     check_version(path, tree.validate(_Versioned).version, VERSION)
     found = tree.validate(_Sidecar)
     return Sonar(np.array(found.mounts), found.cone, found.min_range, found.max_range)
+
+
+def check_sidecar_replaceable(path: Path) -> None:
+    """The user named `path` and not its sidecar, so only one that cnmd wrote may be replaced."""
+    sidecar = sidecar_of(path)
+    if not os.path.lexists(sidecar):
+        return
+    with suppress(BadInput):
+        sonar = read_sidecar(path)
+        if sonar is not None and read_text(sidecar).splitlines() == (
+            format_sidecar(sonar).splitlines()
+        ):
+            return
+    raise BadInput(
+        f"{sidecar} is in the way: the sonars of {path.name} would go there, and it is not as an "
+        "earlier export left it. Name another file, or move that one."
+    )
 
 
 def format_sidecar(sonar: Sonar) -> str:

@@ -14,7 +14,7 @@ import yaml
 from benchmarks.rig import Rig, until
 from cnmd.client import Refused
 from cnmd.ctl.main import run
-from cnmd.files.maps import write_map
+from cnmd.files.maps import read_map, write_map
 from cnmd.files.rosmap import pack_plan, read_plan, write_plan
 from cnmd.files.store import Store
 from cnmd.mock import room
@@ -221,6 +221,31 @@ def test_an_export_replaces_its_own_image_and_no_other(rig, tmp_path):
     assert (tmp_path / "site.pgm").read_text() == "a photograph"
     assert {path.stem for path in tmp_path.glob("*.pgm")} == {"site", "site-1", "floor"}
     assert np.array_equal(read_plan("site.yaml").cells, read_plan("floor.yaml").cells)
+
+
+def test_an_export_replaces_its_own_sidecar_and_no_other(rig, tmp_path, capsys):
+    table, sidecar = tmp_path / "run.csv", tmp_path / "run.meta.yaml"
+    for _ in range(2):
+        ctl("log", "export", "--out", table)
+    table.write_text("mine")
+    for mine in b"site: lab\n", b"", b"\xff\0", sidecar.read_bytes() + b"# measured by hand\n":
+        sidecar.write_bytes(mine)
+        ctl("log", "export", "--out", table, status=2)
+        assert "run.meta.yaml is in the way" in capsys.readouterr().err
+        assert (table.read_text(), sidecar.read_bytes()) == ("mine", mine)
+
+
+def test_scans_from_the_journal_do_not_return_to_a_restored_map(rig):
+    scans = rig.call("status")["map"]["scans"]
+    rig.stop()
+    stored = read_map(max((rig.folder / "state/maps/default").glob("*.map")))
+    note = {"id": stored["id"], "stored": np.array(scans), "poses": np.zeros((scans + 1, 3))}
+    note["sensations"] = np.ones((1, len(rig.profile.ring)))
+    write_map(rig.folder / "state/journal/last-move", note)
+    assert rig.start().call("status")["map"]["scans"] == scans + 1
+    ctl("restore", rig.backup, "--replace")
+    rig.stop()
+    assert rig.start().call("status")["map"]["scans"] == scans
 
 
 def test_it_starts_on_whatever_a_power_cut_leaves_and_a_backup_brings_all_back(rig):
