@@ -29,7 +29,9 @@ DETOUR_M = 1.0
 """While exploring, a target whose way grows by this much is chosen again."""
 SWEEP_APART_M, SIDES_RAD = 0.35, 2.1
 """On new ground a robot with no ring looks to both sides. A whole turn would blur its heading."""
-ROOMY_M = 0.03
+ROOMY_M, NOOK_M = 0.03, 0.06
+"""With less room than the second, the guard allows only creeping."""
+RETREAT_MOVES = 30
 BACKWARDS_M = 0.2
 """A shorter correction is made in reverse, to spare two half turns."""
 
@@ -178,10 +180,23 @@ class Trip:
 
     def _back_out(self) -> Steps[None]:
         session = self._session
+        if session.mapper and session.guard.room < NOOK_M:
+            yield from self._retreat()
         for _ in range(PATIENCE):
             if session.guard.room < ROOMY_M or session.guard.bumped:
                 yield from look_round(session)
                 yield local.escape(session.reach, session.body, session.nearness)
+
+    def _retreat(self) -> Steps[None]:
+        """Leave a nook by the way in. From inside it every goal would seem to be blocked."""
+        session = self._session
+        floor, track = session.map.floor, session.map.samples.poses[-RETREAT_MOVES:]
+        roomy = track[floor.clearance[floor.cells(track)] > session.body.radius + 2 * NOOK_M]
+        for _ in range(RETREAT_MOVES * bool(len(roomy))):
+            aim = complex(*between(session.pose, roomy[-1])[:2])
+            if abs(aim) < PROGRESS_M or session.guard.room > 2 * NOOK_M or not session.mapper:
+                return
+            yield local.nearest_to(aim, session.reach, session.body)
 
     def _note_obstacle(self) -> None:
         """Take what is heard near the way, and the way just ahead, as solid."""

@@ -98,6 +98,16 @@ def by_feel(aim: complex | None, track: Vector, reach: Reach, body: Body, nearne
     return best_move(candidates(reach, aim), body, cost) or Move()
 
 
+def nearest_to(aim: complex, reach: Reach, body: Body) -> Move:
+    """The move that ends nearest to `aim`, however long it takes."""
+    return (
+        best_move(
+            candidates(reach, aim), body, lambda steps: 20 * np.abs(aim - steps[:, :2] @ [1, 1j])
+        )
+        or Move()
+    )
+
+
 def escape(reach: Reach, body: Body, nearness: Cost) -> Move:
     """The move that ends with the most room."""
     return best_move(candidates(reach), body, lambda steps: 2 * SHYNESS * nearness(steps)) or Move()

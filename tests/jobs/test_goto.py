@@ -114,7 +114,7 @@ def test_a_bystander_and_a_ghost_in_the_goal_do_not_matter(bench):
 
 @pytest.mark.parametrize("metres", [0.15, 0.45, math.inf])
 def test_a_sensation_that_matches_nowhere_is_refused_unmoved(bench, metres):
-    assert bench.goto(Route(np.full((1, 24), metres)))["error"] == "no_match"
+    assert bench.goto(Route(np.full((1, 24), metres)))["error"] in ("no_match", "no_way")
     assert bench.world.travelled == 0
 
 

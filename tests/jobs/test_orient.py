@@ -8,13 +8,13 @@ import shapely
 from benchmarks.bench import Bench
 from benchmarks.orienting import errors, learned, recording
 from benchmarks.tours import round_world, tour
-from cnmd.session import Session
 from cnmd.faults import BadInput
 from cnmd.jobs import replay
-from cnmd.jobs.orient import MOST_MOVES, orient
+from cnmd.jobs.orient import orient
 from cnmd.mock import World
 from cnmd.mock.building import Piece
 from cnmd.mock.floors import room, symmetric_room
+from cnmd.session import Session
 
 
 def bare_room(box_m=0.0):
