@@ -104,7 +104,7 @@ def test_a_goal_beside_a_wall_is_reached(bench):
 
 def test_a_bystander_and_a_ghost_in_the_goal_do_not_matter(bench):
     goal = WEST + np.array([1.2, 0, 0])
-    bench.world.stand(goal[:2] + np.array([0.8, 0]))
+    bench.world.stand(goal[:2] + np.array([1.2, 0]))
     route = sensed_at(bench, goal)
     bench.world.dismiss()
     route.sensations[0, 12] = 0.5
