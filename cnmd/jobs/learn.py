@@ -77,6 +77,7 @@ def _explore(session: Session) -> Steps[Vector]:
     trip.unknown = True
     for _ in range(ROUNDS):
         yield from _cover(session, trip, wanted)
+        yield from trip.leave_nook()
         obstacles = costmap.obstacles
         costmap.clear_obstacles()
         left, doubtful = _openings(session), _openings(session, squeeze=EXPLORING_SQUEEZE_M)

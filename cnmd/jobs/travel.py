@@ -180,23 +180,21 @@ class Trip:
 
     def _back_out(self) -> Steps[None]:
         session = self._session
-        if session.mapper and session.guard.room < NOOK_M:
-            yield from self._retreat()
         for _ in range(PATIENCE):
             if session.guard.room < ROOMY_M or session.guard.bumped:
                 yield from look_round(session)
                 yield local.escape(session.reach, session.body, session.nearness)
 
-    def _retreat(self) -> Steps[None]:
-        """Leave a nook by the way in. From inside it every goal would seem to be blocked."""
+    def leave_nook(self) -> Steps[None]:
+        """By the way in. From inside it every goal would seem to be blocked."""
         session = self._session
-        floor, track = session.map.floor, session.map.samples.poses[-RETREAT_MOVES:]
+        floor, track = session.map.floor, session.map.samples.poses
         roomy = track[floor.clearance[floor.cells(track)] > session.body.radius + 2 * NOOK_M]
-        for _ in range(RETREAT_MOVES * bool(len(roomy))):
+        for _ in range(RETREAT_MOVES if len(roomy) and session.guard.room < NOOK_M else 0):
             aim = complex(*between(session.pose, roomy[-1])[:2])
             if abs(aim) < PROGRESS_M or session.guard.room > 2 * NOOK_M or not session.mapper:
                 return
-            yield local.nearest_to(aim, session.reach, session.body)
+            yield local.nearest_to(aim, session.reach, session.body, session.nearness)
 
     def _note_obstacle(self) -> None:
         """Take what is heard near the way, and the way just ahead, as solid."""

@@ -98,14 +98,13 @@ def by_feel(aim: complex | None, track: Vector, reach: Reach, body: Body, nearne
     return best_move(candidates(reach, aim), body, cost) or Move()
 
 
-def nearest_to(aim: complex, reach: Reach, body: Body) -> Move:
+def nearest_to(aim: complex, reach: Reach, body: Body, nearness: Cost) -> Move:
     """The move that ends nearest to `aim`, however long it takes."""
-    return (
-        best_move(
-            candidates(reach, aim), body, lambda steps: 20 * np.abs(aim - steps[:, :2] @ [1, 1j])
-        )
-        or Move()
-    )
+
+    def cost(steps: Vector) -> Vector:
+        return np.asarray(20 * np.abs(aim - steps[:, :2] @ [1, 1j]) + nearness(steps))
+
+    return best_move(candidates(reach, aim), body, cost) or Move()
 
 
 def escape(reach: Reach, body: Body, nearness: Cost) -> Move:
