@@ -14,7 +14,7 @@ from cnmd.jobs.snapshot import snapshot
 from cnmd.jobs.travel import OBSTACLES
 from cnmd.methods import Methods
 from cnmd.mock import flat, office
-from cnmd.route import Route
+from cnmd.route import GOAL_SCANS, Route
 from cnmd.session import Session
 from cnmd.space import Move, between, compose
 
@@ -104,8 +104,9 @@ def test_a_goal_beside_a_wall_is_reached(bench):
 
 def test_a_bystander_and_a_ghost_in_the_goal_do_not_matter(bench):
     goal = WEST + np.array([1.2, 0, 0])
-    bench.world.stand(goal[:2] + np.array([1.2, 0]))
-    route = sensed_at(bench, goal)
+    bench.world.stand(goal[:2] + np.array([0.8, 0]))
+    scans = sensed_at(bench, *[goal] * GOAL_SCANS).sensations
+    route = Route(np.median(scans, axis=0, keepdims=True))  # as `sense --save` stores it
     bench.world.dismiss()
     route.sensations[0, 12] = 0.5
     assert bench.goto(route)["arrived"]
