@@ -60,7 +60,10 @@ class Silence:
         if math.hypot(step[0], step[1]) > SPOT_M:
             self._listened[:] = False
         self._listened |= apart <= SECTOR_RAD
-        self._tried = np.asarray(self._listened[heard].any(axis=0))
+        # With no ring, a side sonar that once faced the way cannot stand in for a silent front.
+        ahead = np.abs(wrap(self._sonar.bearings)) <= SECTOR_RAD
+        stand_in = self._sonar.all_round or not ahead.any() or heard[ahead].any()
+        self._tried = np.asarray(self._listened[heard & stand_in].any(axis=0))
 
     def tried(self, courses: Vector) -> Array:
         """Whether a sonar that has just echoed has listened along each course from this spot."""
